@@ -1,0 +1,10 @@
+//! Terminal mission control for a swarm of coding agents. `ARCHITECTURE.md` describes the layers.
+
+pub mod logs;
+pub mod model;
+pub mod platform;
+pub mod runs;
+pub mod sources;
+pub mod tui;
+pub mod verify;
+pub mod workspace;

@@ -1,0 +1,102 @@
+//! The journal: who did what, and why.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Key, Mark, Patch, RunId, Text, Time};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Actor {
+    #[default]
+    Operator,
+    Autopilot,
+    /// A command started from inside one of our runs, which means by an agent.
+    Run(RunId),
+    /// swarmdeck itself, bringing tasks in step with their runs.
+    Supervisor,
+}
+
+impl fmt::Display for Actor {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Actor::Operator => f.pad("operator"),
+            Actor::Autopilot => f.pad("autopilot"),
+            Actor::Run(run) => f.pad(&format!("run {run}")),
+            Actor::Supervisor => f.pad("supervisor"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// Written before the first step. An entry that stays so was cut short.
+    #[default]
+    Begun,
+    Done,
+    Failed(String),
+    Refused(String),
+    Undone,
+}
+
+impl Outcome {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Outcome::Begun => "begun",
+            Outcome::Done => "done",
+            Outcome::Failed(_) => "failed",
+            Outcome::Refused(_) => "refused",
+            Outcome::Undone => "undone",
+        }
+    }
+
+    /// Why it failed or was refused.
+    pub fn reason(&self) -> Option<&str> {
+        match self {
+            Outcome::Failed(reason) | Outcome::Refused(reason) => Some(reason),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct JournalEntry {
+    pub id: u64,
+    pub at: Time,
+    pub actor: Actor,
+    /// `resume`, `approve` and so on.
+    pub action: Text,
+    pub tasks: Vec<Key>,
+    pub summary: String,
+    pub why: String,
+    /// Each step, in words.
+    pub steps: Vec<String>,
+    pub outcome: Outcome,
+    /// What `undo` would take back. It is empty where there is nothing.
+    pub traces: Vec<Trace>,
+}
+
+/// Something that a change left behind, with what it takes to reverse it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trace {
+    Task {
+        key: Key,
+        patches: Vec<Patch>,
+        before: Box<Mark>,
+        after: Box<Mark>,
+    },
+    Created {
+        key: Key,
+        substance: u64,
+    },
+    Decided {
+        plan: Text,
+        hash: String,
+    },
+    /// Something that cannot be taken back, and what to do instead.
+    Final(String),
+}

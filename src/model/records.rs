@@ -1,0 +1,134 @@
+//! What we remember between processes because the files do not say it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::{JournalEntry, Key, Patch, PlanRecord, Process, Run, RunId, State, Text, Time};
+
+/// The store's content, as inference reads it.
+#[derive(Clone, Debug, Default)]
+pub struct Records {
+    pub sightings: HashMap<Key, Sighting>,
+    pub marks: HashMap<Key, Arc<Mark>>,
+    /// By source.
+    pub pulses: HashMap<Text, Pulse>,
+    /// By file: the digest of what we last wrote there, which tells our changes from everyone else's.
+    pub own_writes: HashMap<Text, u64>,
+    pub runs: BTreeMap<RunId, Arc<Run>>,
+    pub plans: BTreeMap<Text, Arc<PlanRecord>>,
+    /// The latest entries.
+    pub journal: BTreeMap<u64, Arc<JournalEntry>>,
+    pub shift: Option<Arc<Shift>>,
+}
+
+/// A task's clock. A board has one modification time for all its tasks, so we note when each one changed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sighting {
+    pub status: Text,
+    pub owner: Text,
+    pub epoch: Text,
+    /// Attempts and resumes together.
+    pub tries: u32,
+    pub fingerprint: u64,
+    /// When it entered this status, or started afresh.
+    pub since: Time,
+    /// When someone else last changed its record.
+    pub changed: Time,
+    /// When its id was last reused. Done messages from before then are about other work.
+    pub fresh_start: Option<Time>,
+}
+
+/// What our own actions have made of a task.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Mark {
+    pub overlay: Option<Overlay>,
+    /// Notes that the task's format has no place for.
+    pub notes: Vec<String>,
+    /// Why we last blocked, failed or sent back the task.
+    pub reason: String,
+    /// When we last sent it back or requeued it. Done messages from before then are ignored.
+    pub sent_back: Option<Time>,
+    /// When the operator last renewed its attempts.
+    pub renewed: Option<Time>,
+    /// The count in its file at that moment, which no longer counts against it.
+    pub forgiven: u32,
+    /// How often we have requeued someone else's attempt since then.
+    pub resumes: u32,
+    /// When the operator accepted it over a failing verdict.
+    pub overruled: Option<Time>,
+    /// The [`substance`](super::Draft::substance) that the operator approved.
+    pub approved: Option<u64>,
+    pub written: Option<Written>,
+}
+
+/// A state that the file has no word for. It holds while the file's word stays the same.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Overlay {
+    pub word: Text,
+    pub state: State,
+    pub at: Time,
+}
+
+/// Our last edit of a task, kept so that we notice when a writer with an old copy overwrites it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Written {
+    pub at: Time,
+    pub patches: Vec<Patch>,
+    /// The fingerprint of the record that we changed.
+    pub replaced: u64,
+    pub epoch: Text,
+}
+
+/// Whether a source's own orchestrator is at work.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pulse {
+    /// It has shown work in flight that we did not start, and has not been handed over since.
+    pub orchestrated: bool,
+    /// It has had work in flight since it was last all closed.
+    pub under_way: bool,
+    /// When someone else last changed one of its files.
+    pub changed: Time,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    Alert,
+    #[default]
+    Recover,
+    Drive,
+}
+
+impl Mode {
+    pub const ALL: [Mode; 3] = [Mode::Alert, Mode::Recover, Mode::Drive];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Mode::Alert => "alert",
+            Mode::Recover => "recover",
+            Mode::Drive => "drive",
+        }
+    }
+}
+
+/// The autopilot's current or latest shift. One that was cut short goes on when it is started again.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Shift {
+    pub mode: Mode,
+    pub process: Option<Process>,
+    pub started_at: Time,
+    /// Set when it ends in good order. Without it, a missing process has died.
+    pub ended_at: Option<Time>,
+    /// Why it dispatches nothing for now.
+    pub paused: Option<String>,
+    /// Why the last alert did not go out.
+    pub alert_fault: Option<String>,
+}

@@ -1,0 +1,1 @@
+//! Detaching, identifying and signalling processes.

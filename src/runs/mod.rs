@@ -1,0 +1,1 @@
+//! Starts and supervises agents that outlive the screen.

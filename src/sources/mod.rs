@@ -1,0 +1,87 @@
+//! One module for each foreign format: bytes in; tasks, located faults and edited bytes out. Nothing here
+//! touches a file.
+
+use std::path::{Path, PathBuf};
+
+use crate::model::{Document, Draft, Edit, Fault, Text, Time};
+
+/// Every format that we read. A new one is a module, a line here and a folder of fixtures.
+pub static SOURCES: &[&dyn Source] = &[];
+
+pub fn named(name: &str) -> Option<&'static dyn Source> {
+    SOURCES.iter().copied().find(|source| source.name() == name)
+}
+
+/// A file or folder in which a source's files lie.
+#[derive(Clone, Copy, Debug)]
+pub struct Location {
+    /// Relative to the project root, or to the home folder if it starts with `~/`.
+    pub path: &'static str,
+    /// How many levels below `path` to look: 0 for a file, 1 for a folder's own files.
+    pub depth: usize,
+    /// That it exists shows that its folder is a project root.
+    pub marks_project: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interest {
+    Read,
+    /// Only that it exists and when it changed: [`Source::read`] gets no bytes.
+    Stat,
+    Ignore,
+}
+
+/// What a source needs in order to add tasks.
+pub enum Intake {
+    /// Each task gets a file of its own, at this path.
+    OwnFile(PathBuf),
+    /// Tasks are added to this board.
+    Board(PathBuf),
+}
+
+/// Paths are relative to the project root, or absolute for files outside it.
+pub trait Source: Sync {
+    fn name(&self) -> &'static str;
+
+    fn locations(&self) -> &'static [Location];
+
+    /// Asked of each file in this source's locations.
+    fn interest(&self, path: &Path) -> Interest;
+
+    /// Whether a file that the operator named, and which may lie anywhere, is in this format.
+    fn recognises(&self, _path: &Path, _bytes: &[u8]) -> bool {
+        false
+    }
+
+    /// An error means that the file as a whole is unusable, as a half-written one is.
+    fn read(&self, path: &Path, bytes: &[u8]) -> Result<Document, Fault>;
+
+    /// The file with these edits made and every other byte kept, proven by parsing it again.
+    fn edit(&self, _path: &Path, _bytes: &[u8], _edits: &[Edit], _now: Time) -> Result<Vec<u8>, Fault> {
+        Err(self.only_read())
+    }
+
+    /// Where a new task with this id goes. An id that cannot safely name a file is an error.
+    fn intake(&self, _id: &str) -> Result<Intake, Fault> {
+        Err(self.only_read())
+    }
+
+    /// The file with these queued tasks added. `bytes` is empty for a file that does not exist yet.
+    fn add(&self, _bytes: &[u8], _tasks: &[Draft], _now: Time) -> Result<Vec<u8>, Fault> {
+        Err(self.only_read())
+    }
+
+    /// The board without these tasks: the inverse of [`Source::add`].
+    fn remove(&self, _bytes: &[u8], _ids: &[Text]) -> Result<Vec<u8>, Fault> {
+        Err(self.only_read())
+    }
+
+    /// A gate's file with a human's decision on the plan whose SHA-256 is `hash`.
+    fn decide_gate(&self, _bytes: &[u8], _hash: &str, _passed: bool, _now: Time) -> Result<Vec<u8>, Fault> {
+        Err(self.only_read())
+    }
+
+    fn only_read(&self) -> Fault {
+        Fault::new(None, format!("swarmdeck does not make this change to {} files", self.name()))
+    }
+}

@@ -1,0 +1,1 @@
+//! Shows logs, tables, diffs and pictures.

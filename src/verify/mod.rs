@@ -1,0 +1,1 @@
+//! Runs the three levels of checks, and judges reviews.

@@ -1,0 +1,1 @@
+//! Finds, watches, reads and safely rewrites the files of a project.

@@ -1,0 +1,10 @@
+//! Tests through the real binary, real files and real processes. They are one program so that they link once.
+
+mod support;
+
+mod evidence;
+mod runs;
+mod screen;
+mod sources;
+mod verify;
+mod workspace;

@@ -1,0 +1,1 @@
+//! Dispatch and supervision.

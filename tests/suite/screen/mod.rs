@@ -1,0 +1,1 @@
+//! The TUI, in snapshots and in a pseudo-terminal.

@@ -1,0 +1,1 @@
+//! Each format, as people really save it.

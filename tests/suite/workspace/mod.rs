@@ -1,0 +1,1 @@
+//! Watching, and writes that race other writers.
