@@ -5,6 +5,7 @@ pub mod model;
 pub mod platform;
 pub mod runs;
 pub mod sources;
+pub mod store;
 pub mod tui;
 pub mod verify;
 pub mod workspace;

@@ -15,13 +15,14 @@ pub struct Records {
     pub marks: HashMap<Key, Arc<Mark>>,
     /// By source.
     pub pulses: HashMap<Text, Pulse>,
-    /// By file: the digest of what we last wrote there, which tells our changes from everyone else's.
-    pub own_writes: HashMap<Text, u64>,
+    /// By file.
+    pub own_writes: HashMap<Text, OwnWrite>,
     pub runs: BTreeMap<RunId, Arc<Run>>,
     pub plans: BTreeMap<Text, Arc<PlanRecord>>,
     /// The latest entries.
     pub journal: BTreeMap<u64, Arc<JournalEntry>>,
     pub shift: Option<Arc<Shift>>,
+    pub trust: Option<Trust>,
 }
 
 /// A task's clock. A board has one modification time for all its tasks, so we note when each one changed.
@@ -38,6 +39,8 @@ pub struct Sighting {
     pub since: Time,
     /// When someone else last changed its record.
     pub changed: Time,
+    /// When it last went into flight.
+    pub worked: Option<Time>,
     /// When its id was last reused. Done messages from before then are about other work.
     pub fresh_start: Option<Time>,
 }
@@ -57,10 +60,6 @@ pub struct Mark {
     pub renewed: Option<Time>,
     /// The count in its file at that moment, which no longer counts against it.
     pub forgiven: u32,
-    /// How often we have requeued someone else's attempt since then.
-    pub resumes: u32,
-    /// When the operator accepted it over a failing verdict.
-    pub overruled: Option<Time>,
     /// The [`substance`](super::Draft::substance) that the operator approved.
     pub approved: Option<u64>,
     pub written: Option<Written>,
@@ -82,8 +81,22 @@ pub struct Written {
     pub patches: Vec<Patch>,
     /// The fingerprint of the record that we changed.
     pub replaced: u64,
+    /// The modification time of the file that we replaced.
+    pub base: Time,
     pub epoch: Text,
 }
+
+/// The digest of what we last wrote to a file, which tells our changes from everyone else's.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OwnWrite(pub u64);
+
+/// The SHA-256 of the project configuration that the operator trusts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trust(pub String);
+
+/// An alert that has gone out, so that a restart does not repeat it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Alerted(pub Time);
 
 /// Whether a source's own orchestrator is at work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
