@@ -1,1 +1,4 @@
-//! Starts and supervises agents that outlive the screen.
+//! Starting, queueing and supervising agent processes, and the worktrees they work in.
+
+pub mod git;
+pub mod transcript;

@@ -1,0 +1,97 @@
+//! The integration branch. It is only ever moved as a ref, so no checkout is involved in a merge.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::{committing, from_project, git, head, is_ancestor, is_dirty, lock, paths, prefix, registered, tip};
+use crate::model::Worktree;
+
+pub const INTEGRATION: &str = "swarmdeck/integration";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Merged {
+    Done,
+    /// Nothing was changed. The paths are relative to the project.
+    Conflict(Vec<PathBuf>),
+}
+
+/// Merges a task's commits into the integration branch, then removes its worktree and branch unless uncommitted
+/// files are left there. Merging the same work again does nothing.
+pub fn merge(root: &Path, worktree: &Worktree, message: &str) -> Result<Merged> {
+    let _lock = lock(root)?;
+    let branch = &worktree.branch;
+    let Some(work) = tip(root, branch) else {
+        return merge_of(root, branch).map_or_else(|| gone(root, worktree), |_| Ok(Merged::Done));
+    };
+    let checkouts = registered(root)?;
+    if let Some(checkout) = checkouts.iter().find(|checkout| checkout.branch == INTEGRATION) {
+        bail!("{INTEGRATION} is checked out in {}; switch to another branch there first", checkout.top.display());
+    }
+    let base = catch_up(root)?;
+    if !is_ancestor(root, &work, &base) {
+        let tree = match trial_merge(root, &base, &work)? {
+            Ok(tree) => tree,
+            Err(conflicts) => return Ok(Merged::Conflict(conflicts)),
+        };
+        let args = ["commit-tree", &tree, "-p", &base, "-p", &work, "-m", message, "-m", &trailer(branch)];
+        move_to(root, &committing(root, &args).text()?, &base)?;
+    } else if merge_of(root, branch).is_none() && worktree.path.exists() && is_dirty(&worktree.path)? {
+        bail!("the work in {} was never handed in; commit it there, or resume the task", worktree.path.display());
+    }
+    // Git refuses to remove a worktree with uncommitted files, and to delete a branch that is checked out.
+    if let Some(ours) = checkouts.iter().find(|it| it.branch == *branch && worktree.path.starts_with(&it.top))
+        && !is_dirty(&ours.top).unwrap_or(false)
+    {
+        git(root, &["worktree", "remove"]).arg(&ours.top).holds();
+    }
+    git(root, &["branch", "--delete", "--force", "--", branch]).holds();
+    Ok(Merged::Done)
+}
+
+/// A branch with nothing on it is deleted without a merge commit; any other loss is an error.
+fn gone(root: &Path, worktree: &Worktree) -> Result<Merged> {
+    if worktree.changed != Some(true) && is_ancestor(root, &worktree.start, INTEGRATION) {
+        return Ok(Merged::Done);
+    }
+    bail!("the branch {} no longer exists", worktree.branch)
+}
+
+/// The commit that new work starts from. The branch follows the operator's `HEAD` whenever it holds nothing that
+/// they lack, so a night that follows a merged one starts from their latest work. Call it under the lock.
+pub(super) fn catch_up(root: &Path) -> Result<String> {
+    let operator = head(root, "HEAD").context("the repository has no commit to start from")?;
+    let current = tip(root, INTEGRATION).unwrap_or_default();
+    let behind = current != operator && is_ancestor(root, &current, &operator);
+    if current.is_empty() || behind && registered(root)?.iter().all(|checkout| checkout.branch != INTEGRATION) {
+        move_to(root, &operator, &current)?;
+        return Ok(operator);
+    }
+    Ok(current)
+}
+
+fn move_to(root: &Path, commit: &str, expected: &str) -> Result<()> {
+    git(root, &["update-ref", &format!("refs/heads/{INTEGRATION}"), commit, expected]).run()
+}
+
+/// The tree that merging two commits gives, or the files in conflict.
+pub(super) fn trial_merge(root: &Path, ours: &str, theirs: &str) -> Result<Result<String, Vec<PathBuf>>> {
+    let prefix = prefix(root)?;
+    let args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs];
+    let output = git(&root.join(super::way_up(&prefix)), &args).output(&[0, 1]);
+    let output = output.context("merging needs git 2.38 or later")?;
+    let mut fields = paths(&output.stdout);
+    let tree = fields.next().context("git merge-tree gave no tree")?.to_string_lossy().into_owned();
+    Ok(if output.status.success() { Ok(tree) } else { Err(fields.map(|path| from_project(&prefix, path)).collect()) })
+}
+
+/// Lets a task's merge be found after its branch has been deleted.
+fn trailer(branch: &str) -> String {
+    format!("Swarmdeck-Branch: {branch}")
+}
+
+/// The newest commit that merged this branch.
+pub(super) fn merge_of(root: &Path, branch: &str) -> Option<String> {
+    let args = ["rev-list", "-1", "--merges", "--fixed-strings", "--grep", &trailer(branch), INTEGRATION, "--"];
+    git(root, &args).text().ok().filter(|commit| !commit.is_empty())
+}

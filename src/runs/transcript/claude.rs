@@ -1,0 +1,78 @@
+//! `claude -p --output-format stream-json --verbose`.
+
+use serde_json::Value;
+
+use super::{Kind, Report, call, list, sum, text};
+use crate::model::{Time, Usage};
+
+pub(super) fn read(kind: &str, event: &Value) -> Vec<Report> {
+    let blocks = list(&event["message"]["content"]).iter();
+    match kind {
+        "system" => system(event),
+        // An API failure is dressed as a message, and the result repeats it.
+        "assistant" if event["error"].is_string() => Vec::new(),
+        "assistant" => blocks.filter_map(said).collect(),
+        "user" => blocks.filter(|block| block["type"] == "tool_result").map(returned).collect(),
+        "rate_limit_event" => rate_limit(&event["rate_limit_info"]).into_iter().collect(),
+        "result" => result(event),
+        _ => Vec::new(),
+    }
+}
+
+fn system(event: &Value) -> Vec<Report> {
+    match event["subtype"].as_str() {
+        Some("init") => vec![
+            Report::Session(text(&event["session_id"])),
+            Report::Show(Kind::Info, format!("started {}", text(&event["model"]))),
+        ],
+        Some("api_retry") => {
+            vec![Report::Show(Kind::Info, format!("retrying after an API error: {}", text(&event["error"])))]
+        }
+        _ => vec![Report::Show(Kind::Info, text(&event["content"]))],
+    }
+}
+
+fn said(block: &Value) -> Option<Report> {
+    match block["type"].as_str()? {
+        "text" => Some(Report::Show(Kind::Message, text(&block["text"]))),
+        "thinking" => Some(Report::Show(Kind::Info, text(&block["thinking"]))),
+        "tool_use" => Some(Report::Show(Kind::Tool, call(&text(&block["name"]), &block["input"]))),
+        _ => None,
+    }
+}
+
+fn returned(block: &Value) -> Report {
+    let content = match &block["content"] {
+        Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n"),
+        whole => text(whole),
+    };
+    Report::Show(if block["is_error"] == true { Kind::Error } else { Kind::Output }, content)
+}
+
+/// The event also comes with the statuses `allowed` and `allowed_warning`, and paid overage carries on past a limit.
+fn rate_limit(info: &Value) -> Option<Report> {
+    let until = info["resetsAt"].as_i64().map(|seconds| Time(seconds.saturating_mul(1000)));
+    (info["status"] == "rejected" && info["isUsingOverage"] != true).then_some(Report::RateLimited(until))
+}
+
+fn result(event: &Value) -> Vec<Report> {
+    let tokens = |name: &str| event["usage"][name].as_u64();
+    let mut reports = vec![
+        Report::Session(text(&event["session_id"])),
+        Report::Total(Usage {
+            input_tokens: sum(["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"].map(tokens)),
+            output_tokens: tokens("output_tokens"),
+            cost_usd: event["total_cost_usd"].as_f64(),
+        }),
+    ];
+    let denials = list(&event["permission_denials"]).iter();
+    reports.extend(denials.map(|denial| Report::Denied(call(&text(&denial["tool_name"]), &denial["tool_input"]))));
+    if event["api_error_status"] == 429 {
+        reports.push(Report::RateLimited(None));
+    }
+    // An API failure has the subtype `success`.
+    let failed = event["is_error"] == true || text(&event["subtype"]).starts_with("error");
+    let why = [&event["result"], &event["errors"][0], &event["subtype"]].into_iter().map(text).find(|s| !s.is_empty());
+    reports.push(if failed { Report::Failed(why.unwrap_or_default()) } else { Report::Finished });
+    reports
+}
