@@ -1,1 +1,11 @@
-//! Runs the three levels of checks, and judges reviews.
+//! Verification: Forseti's three levels of checks, and the judging of a reviewer's result.
+
+mod detect;
+pub mod review;
+
+pub use detect::detect;
+
+/// A folder of other people's code or of build output, where a project's own tests never are.
+fn is_foreign(folder: &str) -> bool {
+    folder.starts_with('.') || ["node_modules", "target", "venv", "vendor", "dist", "build"].contains(&folder)
+}
