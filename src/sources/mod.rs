@@ -1,15 +1,39 @@
 //! One module for each foreign format: bytes in; tasks, located faults and edited bytes out. Nothing here
 //! touches a file.
 
+mod forseti;
+mod kenaz;
+mod moves;
+mod patch;
+pub mod plan;
+mod record;
+mod swarm;
+mod syntax;
+
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+
+pub use syntax::{MAX_FILE_BYTES, decode};
 
 use crate::model::{Document, Draft, Edit, Fault, Text, Time};
 
 /// Every format that we read. A new one is a module, a line here and a folder of fixtures.
-pub static SOURCES: &[&dyn Source] = &[];
+pub static SOURCES: &[&dyn Source] = &[&kenaz::Kenaz, &swarm::Swarm, &forseti::Forseti];
 
 pub fn named(name: &str) -> Option<&'static dyn Source> {
     SOURCES.iter().copied().find(|source| source.name() == name)
+}
+
+/// The source whose format a file is in, for one that the operator named.
+pub fn recognise(path: &Path, bytes: &[u8]) -> Option<&'static dyn Source> {
+    SOURCES.iter().copied().find(|source| source.recognises(path, bytes))
+}
+
+/// What editors, atomic writers and lockers leave beside real files. Below a location, such names are skipped.
+pub fn is_litter(name: &OsStr) -> bool {
+    const ENDINGS: [&str; 9] = ["~", ".swp", ".swo", ".tmp", ".temp", ".bak", ".orig", ".rej", ".lock"];
+    let name = name.to_string_lossy();
+    name.starts_with(['.', '#', '~']) || name.contains(".tmp.") || ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 /// A file or folder in which a source's files lie.
@@ -23,12 +47,48 @@ pub struct Location {
     pub marks_project: bool,
 }
 
+impl Location {
+    /// A place that only this source uses, and which therefore marks a project.
+    const fn own(path: &'static str, depth: usize) -> Location {
+        Location { path, depth, marks_project: true }
+    }
+
+    /// A place that may well exist outside a project root.
+    const fn common(path: &'static str, depth: usize) -> Location {
+        Location { path, depth, marks_project: false }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Interest {
     Read,
     /// Only that it exists and when it changed: [`Source::read`] gets no bytes.
     Stat,
     Ignore,
+}
+
+impl Interest {
+    fn read_if(wanted: bool) -> Interest {
+        if wanted { Interest::Read } else { Interest::Ignore }
+    }
+}
+
+/// What a file in the home folder has to do with a project.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Tie {
+    Foreign,
+    Ours,
+    /// It says that the files in this folder are the project's.
+    Folder(PathBuf),
+}
+
+/// A program that prints what a source's file would hold. Its output is read as if `folder` were the file.
+#[derive(Clone, Copy, Debug)]
+pub struct Export {
+    /// The program is run when this exists without `file`, or when the operator names it.
+    pub folder: &'static str,
+    pub file: &'static str,
+    pub command: &'static [&'static str],
 }
 
 /// What a source needs in order to add tasks.
@@ -51,6 +111,15 @@ pub trait Source: Sync {
     /// Whether a file that the operator named, and which may lie anywhere, is in this format.
     fn recognises(&self, _path: &Path, _bytes: &[u8]) -> bool {
         false
+    }
+
+    /// Asked before reading a file in one of this source's locations in the home folder.
+    fn tie(&self, _path: &Path, _bytes: &[u8], _root: &Path) -> Tie {
+        Tie::Foreign
+    }
+
+    fn export(&self) -> Option<Export> {
+        None
     }
 
     /// An error means that the file as a whole is unusable, as a half-written one is.

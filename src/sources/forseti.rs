@@ -1,0 +1,111 @@
+//! Forseti's verdicts, and the evidence beside them.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::record::{self, folders, has_extension};
+use super::syntax::{Fields, FromNode, Node, Syntax};
+use super::{Interest, Location, Source};
+use crate::model::{Document, Fact, Fault, Grade, Level, LevelStatus, Text, Verdict, plain_word};
+
+pub struct Forseti;
+
+const EVIDENCE: &str = ".forseti/evidence";
+
+impl Source for Forseti {
+    fn name(&self) -> &'static str {
+        "forseti"
+    }
+
+    fn locations(&self) -> &'static [Location] {
+        // The deepest evidence is `task/timestamp/screenshots/test/file`.
+        const { &[Location::own(".forseti/verdicts", 1), Location::own(EVIDENCE, 5)] }
+    }
+
+    fn interest(&self, path: &Path) -> Interest {
+        match evidence_for(path) {
+            Some(_) if record::name(path) != "verdict.json" => Interest::Stat,
+            Some(_) => Interest::Read,
+            None => Interest::read_if(!path.starts_with(EVIDENCE) && has_extension(path, &["json"])),
+        }
+    }
+
+    fn recognises(&self, _path: &Path, bytes: &[u8]) -> bool {
+        record::looks_like(Syntax::Json, bytes, |root| root.at("task_id").and(root.at("overall")).is_some())
+    }
+
+    fn read(&self, path: &Path, bytes: &[u8]) -> Result<Document, Fault> {
+        if let (Some(task), Interest::Stat) = (evidence_for(path), self.interest(path)) {
+            return Ok(record::one_fact(Fact::Evidence { task }));
+        }
+        record::document(Syntax::Json, bytes, "a verdict", |fields| {
+            Ok(record::one_fact(Fact::Verdict(Arc::new(verdict(path, fields)?))))
+        })
+    }
+}
+
+/// The task in whose evidence folder a file lies.
+fn evidence_for(path: &Path) -> Option<Text> {
+    let below = path.strip_prefix(EVIDENCE).ok()?;
+    folders(below).filter(|folder| !folder.is_empty()).last().map(Text::from)
+}
+
+fn verdict(path: &Path, mut fields: Fields) -> Result<Verdict, Fault> {
+    let task = fields.get(&["task_id"]).or_else(|| evidence_for(path));
+    let mut verdict = Verdict {
+        task: task.ok_or_else(|| fields.node.fault("the verdict has no `task_id`"))?,
+        source: fields.or_empty(&["source"]),
+        at: fields.time(&["timestamp"]),
+        // A label that we cannot read must not let the results alone make it a pass.
+        label: fields.get(&["overall"]).or(fields.node.at("overall").map(|_| Grade::Partial)),
+        reason: fields.or_empty(&["overall_reason"]),
+        branch: fields.or_empty(&["branch"]),
+        commit: fields.or_empty(&["commit_sha"]),
+        levels: fields.records(&["level_results"]).into_iter().zip(1..=u8::MAX).map(level).collect(),
+        evidence: fields.list(&["evidence_paths"]),
+        ..Verdict::default()
+    };
+    if let Some(mut notes) = fields.record(&["environment_notes"]) {
+        verdict.missing_env = notes.list(&["missing_env"]);
+        verdict.port_conflicts = notes.list(&["port_conflicts"]);
+        verdict.skipped_levels = notes.list(&["skipped_levels"]);
+    }
+    Ok(verdict)
+}
+
+fn level((mut fields, position): (Fields, u8)) -> Level {
+    Level {
+        level: fields.get::<u32>(&["level"]).and_then(|level| level.try_into().ok()).unwrap_or(position),
+        // A result that we cannot read is not evidence of success.
+        status: fields.get(&["status"]).unwrap_or(LevelStatus::Fail),
+        duration_ms: fields.get::<f64>(&["duration_ms"]).map(|millis| millis as u64),
+        tool: fields.list::<Text>(&["tool_used"]).join(", ").into(),
+        summary: fields.or_empty(&["summary"]),
+        exit_code: fields.get(&["exit_code"]),
+        flaky: fields.or_empty(&["flaky_detected"]),
+    }
+}
+
+impl FromNode for Grade {
+    const EXPECTED: &str = "PASS, PARTIAL or FAIL";
+    fn from_node(node: &Node) -> Option<Grade> {
+        match plain_word(node.text()?).as_str() {
+            "pass" | "passed" => Some(Grade::Pass),
+            "partial" | "pass_with_observations" | "passed_with_observations" => Some(Grade::Partial),
+            "fail" | "failed" => Some(Grade::Fail),
+            _ => None,
+        }
+    }
+}
+
+impl FromNode for LevelStatus {
+    const EXPECTED: &str = "PASS, FAIL or SKIP";
+    fn from_node(node: &Node) -> Option<LevelStatus> {
+        match plain_word(node.text()?).as_str() {
+            "pass" | "passed" => Some(LevelStatus::Pass),
+            "fail" | "failed" => Some(LevelStatus::Fail),
+            "skip" | "skipped" => Some(LevelStatus::Skip),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Plans: Markdown, or a decomposition as YAML, JSON or Markdown's front matter.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::record::{self, Record, has_extension};
+use super::syntax::{Faults, Fields, FrontMatter, Node, Syntax, conflict, decode, front_matter, heading};
+use crate::model::{Draft, Fault, PlanText, Text, sha256};
+
+/// Unlike a board, a plan is read whole or not at all: the operator must not approve one with a field missing.
+pub fn parse(path: &Path, bytes: &[u8]) -> Result<PlanText, Fault> {
+    let text = decode(bytes)?;
+    if text.trim().is_empty() {
+        return Err(Fault::new(None, "the plan is empty"));
+    }
+    let is_markdown = has_extension(path, &["md", "markdown"]);
+    let (data, prose) = match front_matter(&text) {
+        _ if has_extension(path, &["yaml", "yml"]) => (Some(Syntax::Yaml.parse(&text)?), ""),
+        _ if has_extension(path, &["json"]) => (Some(Syntax::Json.parse(&text)?), ""),
+        Some(FrontMatter { yaml: Some(yaml), body }) if yaml.contains(':') => {
+            (Some(Syntax::Yaml.parse_from(yaml, 2)?), body)
+        }
+        // With no telling extension, the content decides.
+        _ if !is_markdown && text.trim_start().starts_with('{') => (Some(Syntax::Json.parse(&text)?), ""),
+        _ if !is_markdown && text.lines().any(|line| line.starts_with("tasks:")) => {
+            (Some(Syntax::Yaml.parse(&text)?), "")
+        }
+        _ => (None, &*text),
+    };
+    let (title, tasks) = data.as_ref().map(decomposition).transpose()?.unwrap_or_default();
+    if let Some(fault) = conflict(&text, 1).filter(|_| !text.contains("```")) {
+        return Err(fault);
+    }
+    let titles = [&*title, heading(prose), &record::stem(path)].map(Text::from);
+    Ok(PlanText {
+        title: titles.into_iter().find(|title| !title.is_empty()).unwrap_or_default(),
+        hash: sha256(bytes),
+        prose_from: text.len() - prose.len(),
+        tasks,
+        text: text.to_string(),
+    })
+}
+
+fn decomposition(root: &Node) -> Result<(Text, Vec<Draft>), Fault> {
+    let (faults, moves) = (Faults::default(), Arc::default());
+    let mut fields = Fields::of(root, "a plan", &faults)?;
+    let title = fields.or_empty(&["title"]);
+    let records = fields.node(&["tasks"]).into_iter().flat_map(|tasks| record::read_all("", tasks, &moves, &faults));
+    let tasks = records.map(draft).collect();
+    faults.take().into_iter().next().map_or(Ok((title, tasks)), Err)
+}
+
+fn draft(mut record: Record) -> Draft {
+    if record.task.role.is_empty() {
+        record.task.role = record.task.owner.clone();
+    }
+    record.finish().draft()
+}

@@ -1,0 +1,189 @@
+//! The fields that tasks have in common, under every name that some format gives them.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::syntax::{Faults, Fields, Node, Syntax, decode};
+use crate::model::{Document, Draft, Fact, Fault, More, Moves, State, Task, Text};
+
+pub const STATUS: &[&str] = &["status", "state"];
+pub const ID: &[&str] = &["id", "task_id"];
+
+/// A task being read. A source first takes the fields that it has its own meaning for, and adjusts the task after.
+pub struct Record<'n> {
+    pub fields: Fields<'n>,
+    pub task: Task,
+    pub more: More,
+}
+
+impl<'n> Record<'n> {
+    /// `moves` is a first guess, which spares making a value only to replace it.
+    pub fn read(source: &'static str, mut fields: Fields<'n>, moves: &Arc<Moves>) -> Record<'n> {
+        let status: Text = fields.or_empty(STATUS);
+        let task = Task {
+            source,
+            id: fields.or_empty(ID),
+            title: fields.or_empty(&["title", "subject", "goal", "name"]),
+            state: State::of_word(&status),
+            status,
+            description: fields.or_empty::<String>(&["description", "detail", "details"]).into(),
+            priority: fields.or_empty(&["priority"]),
+            role: fields.or_empty(&["role"]),
+            owner: fields.list::<Text>(&["assignee", "owner", "worker"]).join(", ").into(),
+            parent: fields.or_empty(&["parent", "parent_task_id"]),
+            depends_on: ids(fields.list(&["depends_on", "blocked_by", "deps", "dependencies"])),
+            timeout: fields.get::<Duration>(&["timeout_seconds"]).filter(|timeout| !timeout.is_zero()),
+            attempts: fields.get(&["attempts", "failure_count"]),
+            max_attempts: fields.get(&["max_attempts"]).filter(|&attempts| attempts > 0),
+            resume_count: fields.get(&["resume_count"]),
+            created_at: fields.time(&["created_at"]),
+            updated_at: fields.time(&["updated_at", "state_ts"]),
+            line: fields.node.line,
+            fingerprint: fields.node.fingerprint(),
+            moves: moves.clone(),
+            more: None,
+        };
+        let more = More {
+            acceptance: fields.list(&["acceptance", "acceptance_criteria"]),
+            scope_paths: fields.list(&["scope_paths", "owns_paths"]),
+            notes: fields.list(&["notes"]),
+            started_at: fields.time(&["started_at"]),
+            ..More::default()
+        };
+        Record { fields, task, more }
+    }
+
+    /// For a record whose id is also given by where it lies.
+    pub fn or_id(mut self, id: &str) -> Record<'n> {
+        if self.task.id.is_empty() {
+            self.task.id = id.into();
+        }
+        self
+    }
+
+    pub fn set_status(&mut self, word: &str) {
+        (self.task.status, self.task.state) = (word.into(), State::of_word(word));
+    }
+
+    pub fn finish(self) -> Task {
+        let Record { fields, mut task, mut more } = self;
+        if task.id.is_empty() {
+            // Named by its line, so that it is still shown.
+            fields.faults.add(fields.node.fault("this task has no id"));
+            task.id = format!("line-{}", task.line).into();
+        }
+        more.fields.extend(fields.rest());
+        more.fields.shrink_to_fit();
+        if more != More::default() {
+            task.more = Some(Box::new(more));
+        }
+        task
+    }
+}
+
+/// People write `T-1, T-2` for a list.
+fn ids(list: Vec<Text>) -> Box<[Text]> {
+    match &list[..] {
+        [one] if one.contains(',') => {
+            one.split(',').map(str::trim).filter(|id| !id.is_empty()).map(Text::from).collect()
+        }
+        _ => list.into(),
+    }
+}
+
+/// The members of a `tasks` list, or of a map by id, each with its key.
+pub fn members<'n>(tasks: &'n Node<'n>) -> impl Iterator<Item = (&'n str, &'n Node<'n>)> {
+    let by_id = is_by_id(tasks);
+    let listed = if by_id { &[] } else { tasks.items() };
+    let keyed = tasks.entries().filter(move |_| by_id);
+    keyed.chain(listed.iter().filter(|item| !item.is_empty()).map(|item| ("", item)))
+}
+
+/// A map of tasks by id, and not one task in place of a list.
+pub fn is_by_id(tasks: &Node) -> bool {
+    tasks.is_map() && tasks.text_at("id").is_none()
+}
+
+/// Reads each member of `tasks`. One that is no record costs only itself.
+pub fn read_all<'n>(
+    source: &'static str,
+    tasks: &'n Node<'n>,
+    moves: &'n Arc<Moves>,
+    faults: &'n Faults,
+) -> impl Iterator<Item = Record<'n>> {
+    members(tasks).filter_map(move |(key, node)| {
+        let fields = faults.keep(Fields::of(node, "a task", faults))?;
+        Some(Record::read(source, fields, moves).or_id(key))
+    })
+}
+
+/// Reads a file that is one map. `what` names it.
+pub fn document(
+    syntax: Syntax,
+    bytes: &[u8],
+    what: &str,
+    read: impl FnOnce(Fields) -> Result<Document, Fault>,
+) -> Result<Document, Fault> {
+    let text = decode(bytes)?;
+    let (root, faults) = (syntax.parse(&text)?, Faults::default());
+    let document = read(Fields::of(&root, what, &faults)?)?;
+    Ok(Document { faults: faults.take(), ..document })
+}
+
+/// Whether a file parses, and its tree passes a test.
+pub fn looks_like(syntax: Syntax, bytes: &[u8], test: impl FnOnce(&Node) -> bool) -> bool {
+    decode(bytes).is_ok_and(|text| syntax.parse(&text).is_ok_and(|root| test(&root)))
+}
+
+pub fn one_task(task: Task) -> Document {
+    Document { tasks: vec![task], ..Document::default() }
+}
+
+pub fn one_fact(fact: Fact) -> Document {
+    Document { facts: vec![fact], ..Document::default() }
+}
+
+pub fn board(mut tasks: Vec<Task>) -> Document {
+    tasks.shrink_to_fit();
+    Document { tasks, shared: true, ..Document::default() }
+}
+
+/// A draft's fields that say something, in order, under the names that a format gives to title, description and
+/// dependencies.
+pub fn drafted(draft: &Draft, status: &str, names: [&str; 3]) -> serde_json::Map<String, serde_json::Value> {
+    let [title, description, depends_on] = names;
+    let serde_json::Value::Object(mut fields) = serde_json::json!({
+        "id": draft.id,
+        title: draft.title,
+        "status": status,
+        "role": draft.role,
+        description: draft.description,
+        depends_on: draft.depends_on,
+        "acceptance": draft.acceptance,
+        "scope_paths": draft.scope_paths,
+    }) else {
+        unreachable!("it is written as an object")
+    };
+    // Orchestrators index these three without looking.
+    fields.retain(|key, value| names.contains(&key.as_str()) || (value != "" && value.as_array() != Some(&vec![])));
+    fields
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+}
+
+/// The last part of a path.
+pub fn name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+pub fn stem(path: &Path) -> std::borrow::Cow<'_, str> {
+    path.file_stem().unwrap_or_default().to_string_lossy()
+}
+
+/// The names of the folders that a file lies in, the nearest first.
+pub fn folders(path: &Path) -> impl Iterator<Item = &str> + Clone {
+    path.ancestors().skip(1).map(name)
+}

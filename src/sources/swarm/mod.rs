@@ -1,0 +1,111 @@
+//! `.swarm/`: a JSON board in any of its shapes, the workers' done messages, and the plan behind it.
+
+mod dialect;
+mod write;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::record::{self, Record, has_extension};
+use super::syntax::{Fields, Node, Syntax};
+use super::{Intake, Interest, Location, Source, plan};
+use crate::model::{Document, Draft, Edit, Fact, Fault, Text, Time};
+use dialect::Dialect;
+
+pub struct Swarm;
+
+const BOARD: &str = ".swarm/board.json";
+const DONE: &str = "-done.json";
+
+impl Source for Swarm {
+    fn name(&self) -> &'static str {
+        "swarm"
+    }
+
+    fn locations(&self) -> &'static [Location] {
+        const { &[Location::own(BOARD, 0), Location::own(".swarm/plan.md", 0), Location::common(".swarm/mailbox", 2)] }
+    }
+
+    fn interest(&self, path: &Path) -> Interest {
+        Interest::read_if(!path.starts_with(".swarm/mailbox") || record::name(path).ends_with(DONE))
+    }
+
+    fn recognises(&self, path: &Path, bytes: &[u8]) -> bool {
+        match record::name(path) {
+            "board.json" => true,
+            "plan.md" => record::folders(path).next() == Some(".swarm"),
+            name if name.ends_with(DONE) => true,
+            _ => record::looks_like(Syntax::Json, bytes, is_board),
+        }
+    }
+
+    fn read(&self, path: &Path, bytes: &[u8]) -> Result<Document, Fault> {
+        if has_extension(path, &["md"]) {
+            return Ok(record::one_fact(Fact::BoardPlan(Arc::new(plan::parse(path, bytes)?))));
+        }
+        match record::name(path).strip_suffix(DONE) {
+            Some(id) => record::document(Syntax::Json, bytes, "a done message", |mut fields| {
+                let task = fields.get(&["task_id"]).unwrap_or(id.into());
+                let (status, summary) = (fields.or_empty(&["status"]), fields.or_empty(&["summary"]));
+                Ok(record::one_fact(Fact::Done { task, status, summary }))
+            }),
+            None => record::document(Syntax::Json, bytes, "a board", board),
+        }
+    }
+
+    fn edit(&self, _path: &Path, bytes: &[u8], edits: &[Edit], _now: Time) -> Result<Vec<u8>, Fault> {
+        write::change(bytes, |board| edits.iter().try_for_each(|edit| board.edit(edit)))
+    }
+
+    fn intake(&self, _id: &str) -> Result<Intake, Fault> {
+        Ok(Intake::Board(BOARD.into()))
+    }
+
+    fn add(&self, bytes: &[u8], tasks: &[Draft], _now: Time) -> Result<Vec<u8>, Fault> {
+        let bytes = if bytes.is_empty() { b"{\n  \"tasks\": []\n}\n" } else { bytes };
+        write::change(bytes, |board| board.add(tasks))
+    }
+
+    fn remove(&self, bytes: &[u8], ids: &[Text]) -> Result<Vec<u8>, Fault> {
+        write::change(bytes, |board| ids.iter().try_for_each(|id| board.remove(id)))
+    }
+}
+
+/// An Atlas slice has `tasks` too, but only their ids.
+fn is_board(root: &Node) -> bool {
+    root.at("tasks").is_some_and(|tasks| record::members(tasks).all(|(_, task)| task.is_map()))
+}
+
+fn board(mut fields: Fields) -> Result<Document, Fault> {
+    let root = fields.node;
+    let epoch = fields.or_empty(&["run_id"]);
+    let Some(records) = fields.node(&["tasks"]) else {
+        let has_key = root.entries().any(|(key, _)| key.eq_ignore_ascii_case("tasks"));
+        let empty = Document { epoch, ..record::board(Vec::new()) };
+        return if has_key || root.is_empty() { Ok(empty) } else { Err(root.fault("the board has no `tasks`")) };
+    };
+    let mut config = fields.record(&["config"]);
+    let timeout = config.as_mut().and_then(|config| config.get::<Duration>(&["worker_timeout_seconds"]));
+    let retries = config.as_mut().and_then(|config| config.get::<u32>(&["max_task_retries"]));
+    let moves = Dialect::of(root, records).moves();
+
+    let mut tasks = Vec::with_capacity(records.items().len());
+    for mut record in record::read_all("swarm", records, &moves, fields.faults) {
+        record.task.timeout = record.task.timeout.or(timeout.filter(|timeout| !timeout.is_zero()));
+        record.task.max_attempts = record.task.max_attempts.or(retries.map(|retries| retries.max(1)));
+        read_metadata(&mut record);
+        tasks.push(record.finish());
+    }
+    Ok(Document { epoch, ..record::board(tasks) })
+}
+
+fn read_metadata(Record { fields, more, .. }: &mut Record) {
+    let Some(mut metadata) = fields.record(&["metadata"]) else { return };
+    more.scope_paths.extend(metadata.list::<String>(&["files"]));
+    more.acceptance.extend(metadata.list::<String>(&["validation_criteria"]));
+    more.acceptance.extend(metadata.list::<String>(&["acceptance_tests"]));
+    more.worktree = metadata.get(&["worktree_path"]);
+    more.branch = metadata.or_empty(&["git_branch"]);
+    more.fields.extend(metadata.rest());
+}

@@ -1,0 +1,49 @@
+//! What every format is made of: text, one tree for YAML and JSON, fields read with tolerance, and edits that
+//! keep every other byte.
+
+mod editor;
+mod fields;
+mod json;
+mod markdown;
+mod render;
+mod splice;
+mod text;
+mod time;
+mod tree;
+mod yaml;
+
+pub use editor::Editor;
+pub use fields::{Faults, Fields, FromNode};
+pub use markdown::{FrontMatter, front_matter, heading};
+pub use render::yaml_document;
+pub use text::{MAX_FILE_BYTES, conflict, decode};
+pub use time::Universal;
+pub use tree::{Node, Value};
+
+use crate::model::Fault;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    Json,
+    Yaml,
+}
+
+impl Syntax {
+    pub fn parse(self, text: &str) -> Result<Node<'_>, Fault> {
+        self.parse_from(text, 1)
+    }
+
+    /// Parses a part of a file that starts on this line.
+    pub fn parse_from(self, text: &str, line: u32) -> Result<Node<'_>, Fault> {
+        let parsed = match self {
+            _ if text.trim_start().is_empty() => return Err(Fault::new(None, "the file is empty")),
+            Syntax::Json => json::parse(text, line),
+            Syntax::Yaml => yaml::parse(text, line),
+        };
+        // A parser's complaint about the first odd character would hide these two causes.
+        parsed.map_err(|fault| conflict(text, line).or_else(|| text::binary(text)).unwrap_or(fault))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,53 @@
+//! Bytes to text and back.
+
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+use crate::model::Fault;
+
+pub const MAX_FILE_BYTES: u64 = 128 << 20;
+
+/// UTF-8, or the UTF-16 that a byte order mark announces. The mark is left out.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Fault> {
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(Fault::new(None, format!("the file is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)));
+    }
+    match UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text),
+        (text, encoding, true) => {
+            let line = text.find('\u{fffd}').map(|at| line_of(&text, at));
+            Err(Fault::new(line, format!("the text is not valid {}; save the file as UTF-8", encoding.name())))
+        }
+    }
+}
+
+/// Text in the encoding of `original`, with its byte order mark.
+pub(super) fn encode_like(original: &[u8], text: String) -> Vec<u8> {
+    let Some((encoding, length)) = Encoding::for_bom(original) else { return text.into_bytes() };
+    let mut bytes = original[..length].to_vec();
+    if encoding == UTF_16LE {
+        bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes));
+    } else if encoding == UTF_16BE {
+        bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes));
+    } else {
+        bytes.extend(text.as_bytes());
+    }
+    bytes
+}
+
+fn line_of(text: &str, at: usize) -> u32 {
+    memchr::memchr_iter(b'\n', &text.as_bytes()[..at]).count() as u32 + 1
+}
+
+/// The first merge conflict marker in text that starts on `first_line`.
+pub fn conflict(text: &str, first_line: u32) -> Option<Fault> {
+    let is_marker = |line: &str| ["<<<<<<< ", ">>>>>>> "].iter().any(|marker| line.starts_with(marker));
+    let offset = text.lines().position(is_marker)?;
+    Some(Fault::new(first_line + offset as u32, "a git conflict marker is here; finish the merge"))
+}
+
+pub(super) fn binary(text: &str) -> Option<Fault> {
+    let message = "the file has NUL bytes: it is binary, or UTF-16 without a byte order mark; save it as UTF-8";
+    text.contains('\0').then(|| Fault::new(None, message))
+}
