@@ -1,1 +1,219 @@
-//! Finds, watches, reads and safely rewrites the files of a project.
+//! Finds a project's files, keeps them read as they change, and makes guarded writes.
+//!
+//! An event only ever means "look again": what we show comes from the disk, by the same path whether an event, a
+//! sweep or a command asked.
+
+mod examine;
+mod export;
+mod project;
+mod read;
+mod shelf;
+mod sweep;
+mod walk;
+mod watcher;
+mod write;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+pub use project::{find_project, main_checkout};
+pub use read::read;
+pub use write::{create, lock, remove, rewrite};
+
+use self::examine::Reader;
+use self::export::Exporter;
+use self::shelf::{Changes, Occasion, Shelf};
+use self::sweep::Sweeps;
+use self::walk::Place;
+use self::watcher::Watcher;
+use crate::model::{Fault, Problem, SourceFile};
+use crate::platform::files::thread_time;
+use crate::sources::SOURCES;
+
+/// How long the second half of a move or of an editor's save may take.
+const GRACE: Duration = Duration::from_millis(50);
+
+/// How far below a folder given with `--source` we look.
+const ELSEWHERE_DEPTH: usize = 4;
+
+pub struct Workspace {
+    root: PathBuf,
+    /// One for each of [`SOURCES`], then one for the paths that the operator named.
+    shelves: Vec<Shelf>,
+    exporters: Vec<Exporter>,
+    watcher: Option<Watcher>,
+    sweeps: Sweeps,
+}
+
+impl Workspace {
+    /// Reads nothing yet. `elsewhere` are files and folders of any format, relative to the root or absolute.
+    pub fn new(root: &Path, elsewhere: &[PathBuf]) -> Workspace {
+        let root = std::path::absolute(root).unwrap_or_else(|_| root.into());
+        let home = project::home();
+        let named = elsewhere.iter().map(|path| root.join(path));
+        let mut named: Vec<PathBuf> = named.map(|path| path.canonicalize().unwrap_or(path)).collect();
+        let (mut shelves, mut exporters) = (Vec::new(), Vec::new());
+        for &source in SOURCES {
+            let (mut places, mut shared) = (Vec::new(), Vec::new());
+            for location in source.locations() {
+                let path = match (location.path.strip_prefix("~/"), &home) {
+                    (None, _) => root.join(location.path),
+                    (Some(path), Some(home)) => shared.push_mut(home.join(path)).clone(),
+                    (Some(_), None) => continue,
+                };
+                places.push(Place { path, depth: location.depth });
+            }
+            if let Some(export) = source.export() {
+                let asked = named.extract_if(.., |path| *path == root.join(export.folder)).count() > 0;
+                places.retain(|place| !asked || place.path != root.join(export.file));
+                exporters.push(Exporter::new(source, export, &root, asked));
+            }
+            shelves.push(Shelf::new(Reader { root: root.clone(), source: Some(source), shared }, places));
+        }
+        let places = named.into_iter().map(|path| Place { path, depth: ELSEWHERE_DEPTH }).collect();
+        shelves.push(Shelf::new(Reader { root: root.clone(), source: None, shared: Vec::new() }, places));
+        Workspace { root, shelves, exporters, watcher: None, sweeps: Sweeps::new() }
+    }
+
+    /// Has `wake` called, on another thread, whenever [`catch_up`](Self::catch_up) may have work or
+    /// [`next_due`](Self::next_due) has moved forward. Call it before the first scan.
+    pub fn watch(&mut self, wake: impl Fn() + Send + Sync + 'static) {
+        self.watcher = Some(Watcher::new(&self.root, wake));
+        self.tell_watcher_the_places();
+    }
+
+    /// Wakes for these files too, without reading them. Replaces the previous set.
+    pub fn also_wake_for(&mut self, files: &[PathBuf]) {
+        if let Some(watcher) = &mut self.watcher {
+            watcher.set_bells(files);
+        }
+    }
+
+    /// Looks at every file and reads those that changed. `progress` gets how many are done, and of how many.
+    pub fn scan(&mut self, progress: &(dyn Fn(usize, usize) + Sync)) -> bool {
+        let mut changed = self.look(&everything(), Occasion::Scan, progress).any;
+        // With nobody to tell us later, wait here for the files that are being written.
+        while self.watcher.is_none() && self.shelves.iter().any(|shelf| shelf.next_due().is_some()) {
+            std::thread::sleep(Duration::from_millis(2));
+            let held: Vec<PathBuf> = self.shelves.iter().flat_map(Shelf::held).collect();
+            changed |= self.look(&held, Occasion::Scan, &|_, _| ()).any;
+        }
+        changed | self.advance_exports()
+    }
+
+    /// Reads what events have named, and sweeps if that is due. Returns whether anything changed.
+    pub fn catch_up(&mut self) -> bool {
+        let was_polling = self.polling().is_some();
+        let mut paths = self.watcher.as_mut().map(Watcher::take_due).unwrap_or_default();
+        self.sweeps.announced(&paths);
+        let now = Instant::now();
+        let retrying = self.shelves.iter().filter(|shelf| shelf.next_due().is_some_and(|due| due <= now));
+        paths.extend(retrying.flat_map(Shelf::held));
+
+        let mut changed = !paths.is_empty() && self.look(&paths, Occasion::Event, &|_, _| ()).any;
+        if self.sweeps.next_due(was_polling) <= now {
+            changed |= self.sweep();
+        }
+        changed | self.advance_exports() || was_polling != self.polling().is_some()
+    }
+
+    /// When [`catch_up`](Self::catch_up) wants calling even with no wake.
+    pub fn next_due(&self) -> Instant {
+        let waiting =
+            self.shelves.iter().filter_map(Shelf::next_due).chain(self.watcher.as_ref().and_then(Watcher::next_due));
+        waiting
+            .chain(self.exporters.iter().filter_map(Exporter::next_due))
+            .fold(self.sweeps.next_due(self.polling().is_some()), Instant::min)
+    }
+
+    /// Why events cannot be trusted; `None` while they can.
+    pub fn polling(&self) -> Option<&str> {
+        self.watcher.as_ref().and_then(Watcher::failure).or(self.sweeps.silence())
+    }
+
+    /// By source and then by path, followed by the files from elsewhere.
+    pub fn files(&self) -> impl Iterator<Item = &Arc<SourceFile>> {
+        let (own, [named]) = self.shelves.split_at(SOURCES.len()) else { unreachable!("`new` makes one more shelf") };
+        // The operator may name a file that a source finds anyway.
+        let named = named.files().filter(|file| !own.iter().any(|shelf| shelf.shows(&file.path)));
+        own.iter().flat_map(Shelf::files).chain(self.exporters.iter().flat_map(|exporter| &exporter.file)).chain(named)
+    }
+
+    /// The problems that belong to no [`SourceFile`].
+    pub fn problems(&self) -> Vec<Problem> {
+        let mut problems: Vec<Problem> = self.shelves.iter().flat_map(Shelf::problems).collect();
+        for shelf in self.shelves.iter().filter(|shelf| shelf.reader.source.is_none()) {
+            for Place { path, .. } in &shelf.places {
+                let name = shelf.reader.name(path);
+                if !self.files().any(|file| file.path.starts_with(name)) {
+                    let unknown = || Fault::new(None, "holds nothing in a format that swarmdeck reads");
+                    let fault = if path.is_dir() { None } else { read(path).err() };
+                    problems.push(fault.unwrap_or_else(unknown).in_file(name));
+                }
+            }
+        }
+        problems
+    }
+
+    /// Whether a file exists. Those that we have seen cost no call to the system.
+    pub fn has(&self, path: &Path) -> bool {
+        self.shelves.iter().any(|shelf| shelf.shows(shelf.reader.name(path))) || self.root.join(path).exists()
+    }
+
+    /// Each source and place in which we look, and whether that exists.
+    pub fn looked(&self) -> Vec<(&'static str, PathBuf, bool)> {
+        let places =
+            self.shelves.iter().flat_map(|shelf| shelf.places.iter().map(move |place| (&shelf.reader, &place.path)));
+        let source = |reader: &Reader| reader.source.map_or("--source", |source| source.name());
+        places.map(|(reader, path)| (source(reader), reader.name(path).into(), path.exists())).collect()
+    }
+
+    fn tell_watcher_the_places(&mut self) {
+        if let Some(watcher) = &mut self.watcher {
+            watcher.set_places(self.shelves.iter().flat_map(|shelf| shelf.places.clone()).collect());
+        }
+    }
+
+    fn advance_exports(&mut self) -> bool {
+        let wait = self.watcher.is_none();
+        self.exporters.iter_mut().fold(false, |changed, exporter| changed | exporter.advance(wait))
+    }
+
+    fn sweep(&mut self) -> bool {
+        let expected_events = self.polling().is_none();
+        let (started, processor) = (Instant::now(), thread_time());
+        if let Some(watcher) = &mut self.watcher {
+            watcher.retry();
+        }
+        let changes = self.look(&everything(), Occasion::Sweep, &|_, _| ());
+        let found = changes.noticed.iter().filter(|_| expected_events).map(|name| self.root.join(name)).collect();
+        self.sweeps.swept(thread_time().saturating_sub(processor), started.elapsed(), found, &self.root);
+        changes.any
+    }
+
+    fn look(&mut self, paths: &[PathBuf], occasion: Occasion, progress: &(dyn Fn(usize, usize) + Sync)) -> Changes {
+        let surveys: Vec<_> = self.shelves.iter().map(|shelf| shelf.survey(paths, self.watcher.as_mut())).collect();
+        let (done, total) = (AtomicUsize::new(0), surveys.iter().map(|survey| survey.len()).sum());
+        let advance = |count| progress(done.fetch_add(count, Ordering::Relaxed) + count, total);
+        let mut all = Changes::default();
+        for (shelf, survey) in self.shelves.iter_mut().zip(surveys) {
+            let changes = shelf.update(survey, occasion, &advance);
+            all.any |= changes.any;
+            all.noticed.extend(changes.noticed);
+        }
+        let retied = self.shelves.iter_mut().filter_map(|shelf| shelf.follow_ties().then_some(&shelf.places));
+        let retied: Vec<PathBuf> = retied.flatten().map(|place| place.path.clone()).collect();
+        if !retied.is_empty() {
+            self.tell_watcher_the_places();
+            self.look(&retied, Occasion::Scan, &|_, _| ());
+            all.any = true;
+        }
+        all
+    }
+}
+
+fn everything() -> [PathBuf; 1] {
+    ["/".into()]
+}

@@ -1,1 +1,5 @@
-//! Watching, and writes that race other writers.
+//! Finding, watching and changing files.
+
+mod discovery;
+mod swapping;
+mod watching;

@@ -1,0 +1,140 @@
+//! From a file's name to what it declares.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::read::{Content, Stamp, fault, is_absent};
+use crate::model::{Document, Fault, SourceFile, Time, digest};
+use crate::sources::{self, Interest, Source, Tie};
+
+/// A file as we last examined it.
+pub struct Known {
+    /// `None` when an equal stamp would not prove that the file is unchanged.
+    stamp: Option<Stamp>,
+    /// `None` for a file that is in no source's format, or is not this project's.
+    pub file: Option<Arc<SourceFile>>,
+    /// A folder in the home that this file ties to the project.
+    pub ties: Option<Arc<Path>>,
+}
+
+pub enum Finding {
+    Read(Known),
+    /// A writer is at work on it.
+    Partial,
+    Gone,
+}
+
+pub struct Reader {
+    pub root: PathBuf,
+    /// `None` for files that the operator named, whose content must tell their format.
+    pub source: Option<&'static dyn Source>,
+    /// The source's places in the home folder, which hold the files of every project.
+    pub shared: Vec<PathBuf>,
+}
+
+impl Reader {
+    /// Relative to the project root, or absolute for a file outside it.
+    pub fn name<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.root).unwrap_or(path)
+    }
+
+    pub fn wants(&self, name: &Path) -> bool {
+        self.source.is_none_or(|source| source.interest(name) != Interest::Ignore)
+    }
+
+    /// `None` means that nothing has changed. An `overdue` file is taken as it is, even if its writer has it open.
+    pub fn examine(
+        &self,
+        name: &Arc<Path>,
+        known: Option<&Known>,
+        trust_stamp: bool,
+        overdue: bool,
+    ) -> Option<Finding> {
+        let path = self.root.join(name);
+        let previous = known.and_then(|known| known.file.as_ref());
+        let stat = || path.metadata().map(|metadata| Stamp::of(&metadata));
+        if known.and_then(|known| known.stamp).is_some_and(|stamp| trust_stamp && stat().is_ok_and(|now| now == stamp))
+        {
+            return None;
+        }
+        let content: io::Result<(Stamp, Option<Vec<u8>>)> = match self.source.map(|source| source.interest(name)) {
+            Some(Interest::Stat) => stat().map(|stamp| (stamp, None)),
+            _ => match Content::of(&path) {
+                Ok(content) if !overdue && content.may_be_partial() => return Some(Finding::Partial),
+                content => content.map(|content| (content.stamp(), Some(content.bytes))),
+            },
+        };
+        // Judged before the parse, which may outlast the tick in which a second write would go unnoticed.
+        let stamp = content.as_ref().ok().map(|(stamp, _)| *stamp).filter(|stamp| stamp.is_conclusive());
+        let source = self.source.or_else(|| previous.and_then(|file| sources::named(file.source)));
+        let (mut file, mut ties) = (None, None);
+        match content {
+            Err(error) if is_absent(&error) && !path.is_symlink() => return Some(Finding::Gone),
+            // Nothing says that it is this project's.
+            Err(_) if self.is_shared(&path) && previous.is_none() => {}
+            Err(error) => file = source.map(|source| broken(source, name, previous, fault(&error))),
+            Ok((stamp, bytes)) => {
+                let text = bytes.as_deref().unwrap_or_default();
+                if let Some(source) = source.or_else(|| sources::recognise(name, text)) {
+                    let parsed = || parse(source, name, previous, stamp.modified(), bytes.as_deref());
+                    match if self.is_shared(&path) { source.tie(&path, text, &self.root) } else { Tie::Ours } {
+                        Tie::Ours => file = Some(parsed()),
+                        Tie::Folder(folder) => ties = Some(folder.into()),
+                        // A broken file cannot say whose it is, so one that was ours stays so.
+                        Tie::Foreign => file = previous.map(|_| parsed()).filter(|file| file.broken.is_some()),
+                    }
+                }
+            }
+        }
+        Some(Finding::Read(Known { stamp, file, ties }))
+    }
+
+    fn is_shared(&self, path: &Path) -> bool {
+        self.shared.iter().any(|place| path.starts_with(place))
+    }
+}
+
+/// Returns `previous` itself if nothing differs, which is how the shelf tells.
+pub fn parse(
+    source: &dyn Source,
+    name: &Arc<Path>,
+    previous: Option<&Arc<SourceFile>>,
+    modified: Time,
+    bytes: Option<&[u8]>,
+) -> Arc<SourceFile> {
+    let digest = bytes.map_or(0, digest);
+    if let Some(same) = previous.filter(|file| (file.digest, file.modified, &file.broken) == (digest, modified, &None))
+    {
+        return same.clone();
+    }
+    match source.read(name, bytes.unwrap_or_default()) {
+        Ok(mut document) => {
+            document.tasks.shrink_to_fit();
+            document.facts.shrink_to_fit();
+            Arc::new(SourceFile { source: source.name(), path: name.clone(), modified, digest, broken: None, document })
+        }
+        Err(fault) => broken(source, name, previous, fault),
+    }
+}
+
+/// The last good content, if there was any, marked with what is wrong now.
+pub fn broken(
+    source: &dyn Source,
+    name: &Arc<Path>,
+    previous: Option<&Arc<SourceFile>>,
+    fault: Fault,
+) -> Arc<SourceFile> {
+    match previous {
+        Some(same) if same.broken.as_deref() == Some(&fault) => same.clone(),
+        Some(good) => Arc::new(SourceFile { broken: Some(fault.into()), ..SourceFile::clone(good) }),
+        None => Arc::new(SourceFile {
+            source: source.name(),
+            path: name.clone(),
+            modified: crate::platform::now(),
+            digest: 0,
+            broken: Some(fault.into()),
+            document: Document::default(),
+        }),
+    }
+}
