@@ -89,6 +89,8 @@ pub struct RunSpec {
     pub carries: bool,
     /// The task's format has its own word for the moment at which the agent starts.
     pub announces_start: bool,
+    /// The `--source` paths of whoever dispatched it, without which its task might not be found again.
+    pub sources: Vec<PathBuf>,
     /// The autopilot dispatched it.
     pub unattended: bool,
 }
@@ -173,6 +175,17 @@ impl Run {
     /// `SWARMDECK_RESULT`.
     pub fn result_file(&self) -> PathBuf {
         self.dir.join("result.json")
+    }
+
+    /// How it ended, to follow its name: `timed out: no result after 30m`.
+    pub fn ending(&self) -> String {
+        let verb = match self.state {
+            RunState::TimedOut => "timed out",
+            RunState::Stopped => "was stopped",
+            RunState::Lost => "was lost",
+            state => state.name(),
+        };
+        if self.reason.is_empty() { verb.into() } else { format!("{verb}: {}", self.reason) }
     }
 
     /// How long it ran, or has been running.

@@ -1,0 +1,220 @@
+//! Finds the plans, and from them which tasks are approved.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::infer::facts;
+use super::*;
+
+impl Snapshot {
+    pub(super) fn gather_plans(&mut self, inputs: &Inputs) {
+        let records = &inputs.records.plans;
+        let mut plans = self.decompositions();
+        for (file, fact) in facts(inputs.files) {
+            match fact {
+                Fact::BoardPlan(content) => plans.extend(self.board_plan(file, content, inputs.records)),
+                Fact::Gate(gate) => plans.extend(gate_plan(file, gate, inputs)),
+                _ => {}
+            }
+        }
+        let found: foldhash::HashSet<Text> = plans.iter().map(|plan| plan.id.clone()).collect();
+        plans.iter_mut().for_each(|plan| plan.record = records.get(&plan.id).cloned());
+        plans.extend(records.values().filter(|record| !found.contains(&record.id)).filter_map(|r| recorded(r, inputs)));
+        plans.sort_by_key(|plan| (plan.state != PlanState::Pending, std::cmp::Reverse(plan.since)));
+
+        for (number, plan) in plans.iter().enumerate().rev() {
+            for at in self.members(plan) {
+                let entry = &mut self.entries[at];
+                entry.approved &= plan.state == PlanState::Approved;
+                entry.story_mut().plan = Some(number);
+            }
+        }
+        self.plans = plans;
+        self.ask_for_approvals();
+    }
+
+    /// The entries that a plan's decision holds back or lets go.
+    fn members(&self, plan: &Plan) -> Vec<usize> {
+        match &plan.origin {
+            PlanOrigin::Tasks(members) => members.clone(),
+            PlanOrigin::Board(_) if plan.state == PlanState::Approved => Vec::new(),
+            PlanOrigin::Board(source) => {
+                (0..self.entries.len()).filter(|&at| self.entries[at].source == *source).collect()
+            }
+            _ => plan.record.iter().flat_map(|record| &record.tasks).filter_map(|key| self.position_of(key)).collect(),
+        }
+    }
+
+    fn ask_for_approvals(&mut self) {
+        for at in 0..self.entries.len() {
+            let entry = &self.entries[at];
+            let plan = entry.story().plan.map(|number| &self.plans[number]);
+            let members = match plan.map(|plan| &plan.origin) {
+                Some(PlanOrigin::Tasks(members)) => &members[..],
+                _ => &[],
+            };
+            let why = match members {
+                [root, ..] if *root != at => {
+                    format!("a step of {}, which awaits your approval", self.entries[*root].name())
+                }
+                [_] if entry.state == State::Queued => "changed since you approved it".into(),
+                [_] => "proposed, and waiting for your approval".into(),
+                [_, steps @ ..] => format!("a plan of {} is waiting for your approval", count(steps.len(), "step")),
+                [] => {
+                    let parent = self.parent_of(entry).map(|parent| &self.entries[parent]);
+                    let turned_down = |parent: &Entry| {
+                        let plan = self.plans.iter().find(|plan| plan.id == parent.name());
+                        plan.is_some_and(|plan| plan.state == PlanState::Rejected)
+                    };
+                    if parent
+                        .is_some_and(|p| p.state == State::Proposed || (p.state == State::Shelved && turned_down(p)))
+                    {
+                        self.entries[at].approved = false;
+                    }
+                    continue;
+                }
+            };
+            let folded = members[0] != at;
+            let entry = &mut self.entries[at];
+            entry.folded = folded;
+            entry.raise(Attention { kind: Need::Approval, why });
+        }
+    }
+
+    fn parent_of(&self, entry: &Entry) -> Option<usize> {
+        if entry.parent.is_empty() { None } else { self.position(entry.source, &entry.parent) }
+    }
+
+    /// Each proposed task under its proposed parent.
+    fn family_tree(&self) -> Graph {
+        let proposed = |at: &usize| self.entries[*at].state == State::Proposed;
+        let child_and_parent = |at| Some((at as u32, self.parent_of(&self.entries[at]).filter(proposed)? as u32));
+        let edges: Vec<_> = (0..self.entries.len()).filter(proposed).filter_map(child_and_parent).collect();
+        Graph::new(self.entries.len(), &edges)
+    }
+
+    fn decompositions(&self) -> Vec<Plan> {
+        let undecided = |at: &usize| {
+            let entry = &self.entries[*at];
+            let altered = |approved| entry.state == State::Queued && approved != entry.draft().substance();
+            entry.state == State::Proposed || entry.mark().approved.is_some_and(altered)
+        };
+        let mut candidates: Vec<usize> = (0..self.entries.len()).filter(undecided).collect();
+        if candidates.is_empty() {
+            return Vec::new();
+        }
+        let (tree, mut taken) = (self.family_tree(), vec![false; self.entries.len()]);
+        // Tasks that are each other's parents have no root, so they come last and the first of them serves.
+        candidates.sort_by_key(|&at| tree.waits_on(at).next().is_some());
+        candidates.into_iter().filter_map(|root| self.family(root, &tree, &mut taken)).collect()
+    }
+
+    fn family(&self, root: usize, tree: &Graph, taken: &mut [bool]) -> Option<Plan> {
+        let mut take = |at: &usize| !std::mem::replace(&mut taken[*at], true);
+        let mut members = vec![Some(root).filter(&mut take)?];
+        let mut next = 0;
+        while let Some(&member) = members.get(next) {
+            members.extend(tree.holds(member).filter(&mut take));
+            next += 1;
+        }
+        let entry = &self.entries[root];
+        let since = entry.last_life.unwrap_or(entry.file.modified);
+        Some(Plan::pending(entry.name(), entry.title.clone(), PlanOrigin::Tasks(members), &entry.file.path, since))
+    }
+
+    /// The plan that `name` stands for: a plan's id, or a proposed task with its proposed descendants.
+    pub fn plan(&self, name: &str) -> Option<Plan> {
+        let listed = |name: &str| self.plans.iter().find(|plan| plan.id == name).cloned();
+        listed(name).or_else(|| {
+            let at = self.find(name).ok()?;
+            match self.entries[at].folded {
+                true => self.family(at, &self.family_tree(), &mut vec![false; self.entries.len()]),
+                false => listed(&self.entries[at].name()),
+            }
+        })
+    }
+
+    /// A board's plan awaits a decision only until the board starts. A decision that was made stays.
+    fn board_plan(&self, file: &SourceFile, content: &Arc<PlanText>, records: &Records) -> Option<Plan> {
+        let id = compact_str::format_compact!("{}-plan", file.source);
+        let mut tasks = self.entries.iter().filter(|entry| entry.source == file.source);
+        let started = tasks.any(|entry| !matches!(entry.state, State::Proposed | State::Queued | State::Shelved));
+        let record = records.plans.get(&id);
+        let mut plan =
+            Plan::pending(id, content.title.clone(), PlanOrigin::Board(file.source), &file.path, file.modified);
+        plan.content = Some(content.clone());
+        plan.broken = file.broken.as_ref().map(|fault| fault.to_string());
+        if let Some(record) = record.filter(|record| started || record.revision.hash == content.hash) {
+            plan.decide(record.decision.as_ref());
+        }
+        (!started || plan.state != PlanState::Pending).then_some(plan)
+    }
+}
+
+impl Plan {
+    fn pending(id: Text, title: Text, origin: PlanOrigin, file: &std::path::Path, since: Time) -> Plan {
+        let (state, note) = (PlanState::Pending, String::new());
+        Plan {
+            id,
+            title,
+            origin,
+            state,
+            file: Some(file.into()),
+            content: None,
+            broken: None,
+            record: None,
+            since,
+            note,
+        }
+    }
+
+    fn decide(&mut self, decision: Option<&Decision>) {
+        if let Some(Decision { approved, note, at }) = decision {
+            self.state = if *approved { PlanState::Approved } else { PlanState::Rejected };
+            (self.note, self.since) = (note.clone(), *at);
+        }
+    }
+
+    /// Takes the present content of the plan's file, where there is one.
+    fn follow(&mut self, file: Option<&PathBuf>, inputs: &Inputs) {
+        match file.and_then(|file| inputs.plan_files.get(file)) {
+            Some(Ok(content)) => (self.title, self.content) = (content.title.clone(), Some(content.clone())),
+            Some(Err(fault)) => self.broken = file.map(|file| fault.clone().in_file(file).to_string()),
+            None => {}
+        }
+    }
+}
+
+/// A submitted plan, or one that was decided and is no longer found in the files.
+fn recorded(record: &Arc<PlanRecord>, inputs: &Inputs) -> Option<Plan> {
+    let origin = if record.submitted { PlanOrigin::Submitted } else { PlanOrigin::Tasks(Vec::new()) };
+    let mut plan = Plan::pending(record.id.clone(), record.revision.title.clone(), origin, "".as_ref(), record.at);
+    (plan.file, plan.content, plan.record) = (record.file.clone(), Some(record.revision.clone()), Some(record.clone()));
+    if record.submitted {
+        plan.follow(record.file.as_ref(), inputs);
+    }
+    // A rejection stands while its author revises the file, so that the note is still there for `plan wait`.
+    let unchanged = plan.broken.is_none() && plan.content.as_ref().is_some_and(|now| now.hash == record.revision.hash);
+    plan.decide(record.decision.as_ref().filter(|decision| unchanged || !decision.approved));
+    (record.submitted || plan.state != PlanState::Pending).then_some(plan)
+}
+
+fn gate_plan(file: &SourceFile, gate: &Gate, inputs: &Inputs) -> Option<Plan> {
+    let origin = PlanOrigin::Gate { source: file.source, file: file.path.to_path_buf() };
+    let title = gate.plan_file.file_name().unwrap_or_default().to_string_lossy().into();
+    let mut plan = Plan::pending(gate.id.clone(), title, origin, &gate.plan_file, file.modified);
+    plan.follow(Some(&gate.plan_file), inputs);
+    if plan.content.is_none() {
+        plan.broken.get_or_insert_with(|| format!("{} does not exist", gate.plan_file.display()));
+    }
+    let last = gate.decisions.last().filter(|last| plan.content.as_ref().is_some_and(|now| now.hash == last.hash));
+    if gate.escalated || (gate.capped && !last.is_some_and(|last| last.passed)) {
+        plan.note = gate.decisions.last().map(|last| last.reason.clone()).unwrap_or_default();
+        return Some(plan);
+    }
+    let last = last.filter(|last| last.by_human)?;
+    let ours = inputs.records.plans.get(&gate.id).and_then(|record| record.decision.as_ref());
+    let note = ours.map(|decision| decision.note.clone()).unwrap_or_default();
+    plan.decide(Some(&Decision { approved: last.passed, note, at: last.at.unwrap_or(file.modified) }));
+    Some(plan)
+}

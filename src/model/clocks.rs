@@ -1,0 +1,146 @@
+//! Keeps each task's clock and each source's pulse in step with the files.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::*;
+
+/// The records that [`observe`] has changed and the store has yet to hear of.
+#[derive(Debug, Default)]
+pub struct Observed {
+    pub sightings: HashSet<Key>,
+    pub pulses: HashSet<Text>,
+    /// Overlays that lapsed because the file's word changed.
+    pub lapsed: Vec<(Key, Overlay)>,
+}
+
+impl Observed {
+    pub fn is_empty(&self) -> bool {
+        self.sightings.is_empty() && self.pulses.is_empty() && self.lapsed.is_empty()
+    }
+}
+
+/// The state that a task's own word means to this user.
+pub fn declared_state(task: &Task, settings: &Settings) -> State {
+    match settings.statuses.is_empty() {
+        true => task.state,
+        false => settings.statuses.get(&plain_word(&task.status)).copied().unwrap_or(task.state),
+    }
+}
+
+/// Notes what has changed in `files`. Call it only when they have been read afresh, so that a process with an old
+/// view never winds back the clocks of one with a newer view.
+pub fn observe(files: &[Arc<SourceFile>], settings: &Settings, records: &mut Records, observed: &mut Observed) {
+    let facts = files.iter().flat_map(|file| file.document.facts.iter().map(move |fact| (file.source, fact)));
+    let reported: HashSet<Key> = facts
+        .filter_map(|(source, fact)| match fact {
+            Fact::Done { task, .. } => Some(Key::new(source, task)),
+            _ => None,
+        })
+        .collect();
+    let unsettled = records.runs.values().filter(|run| run.spec.carries && !run.settled);
+    let our_rounds: HashSet<Key> = unsettled.filter_map(|run| run.spec.task.clone()).collect();
+    let mut sighted = HashSet::default();
+
+    for group in files.chunk_by(|a, b| a.source == b.source) {
+        let source = group[0].source;
+        let before = records.pulses.get(source).cloned();
+        let mut pulse = before.clone().unwrap_or_default();
+        let (mut latest, mut any_ours, mut open, mut shared) = (Time::default(), false, false, false);
+
+        for file in group.iter().filter(|file| !file.document.tasks.is_empty()) {
+            let ours = is_ours(file, records);
+            any_ours |= ours;
+            shared |= file.document.shared;
+            latest = if ours { latest } else { latest.max(file.modified) };
+            for task in &file.document.tasks {
+                let (key, state) = (task.key(), declared_state(task, settings));
+                open |= !state.is_closed();
+                lapse_overlay(&key, task, file, records, observed);
+                let watched = matches!(state, State::Running | State::Verifying) || reported.contains(&key);
+                // Of two tasks with one id the first keeps the clock; otherwise each would restart the other's.
+                if !watched || !sighted.insert(key.clone()) {
+                    continue;
+                }
+                let old = records.sightings.get(&key);
+                let last_look = before.as_ref().map(|pulse| pulse.changed);
+                let new = sight(task, file, state, old, last_look, ours);
+                if old != Some(&new) {
+                    let took_off = state == State::Running && old.is_none_or(|old| old.since != new.since);
+                    if took_off && !ours && !our_rounds.contains(&key) {
+                        (pulse.orchestrated, pulse.under_way) = (true, true);
+                    }
+                    records.sightings.insert(key.clone(), new);
+                    observed.sightings.insert(key);
+                }
+            }
+        }
+
+        // Our own write hides the time of the last foreign one, which only the stored pulse still knows.
+        pulse.changed = if any_ours { pulse.changed.max(latest) } else { latest };
+        pulse.under_way &= open;
+        if before.as_ref() != Some(&pulse) && (shared || pulse.under_way || before.is_some()) {
+            records.pulses.insert(source.into(), pulse);
+            observed.pulses.insert(source.into());
+        }
+    }
+
+    // A source that is unreadable, absent for a moment, or another process's `--source`, keeps its clocks.
+    let present: HashSet<&str> =
+        files.iter().filter(|file| !file.document.tasks.is_empty()).map(|f| f.source).collect();
+    let in_doubt: HashSet<&str> = files.iter().filter(|file| file.broken.is_some()).map(|file| file.source).collect();
+    let gone = records.sightings.extract_if(|key, _| {
+        !sighted.contains(key) && present.contains(key.source()) && !in_doubt.contains(key.source())
+    });
+    observed.sightings.extend(gone.map(|(key, _)| key));
+}
+
+/// The file is exactly as we last wrote it.
+pub(super) fn is_ours(file: &SourceFile, records: &Records) -> bool {
+    !records.own_writes.is_empty()
+        && records.own_writes.get(&*file.path.to_string_lossy()) == Some(&OwnWrite(file.digest))
+}
+
+fn lapse_overlay(key: &Key, task: &Task, file: &SourceFile, records: &mut Records, observed: &mut Observed) {
+    let Some(mark) = records.marks.get_mut(key) else { return };
+    if mark.overlay.as_ref().is_some_and(|overlay| overlay.word != task.status && file.modified >= overlay.at) {
+        observed.lapsed.extend(Arc::make_mut(mark).overlay.take().map(|overlay| (key.clone(), overlay)));
+    }
+}
+
+fn sight(
+    task: &Task,
+    file: &SourceFile,
+    state: State,
+    old: Option<&Sighting>,
+    last_look: Option<Time>,
+    ours: bool,
+) -> Sighting {
+    let mut new = Sighting {
+        status: task.status.clone(),
+        owner: task.owner.clone(),
+        epoch: file.document.epoch.clone(),
+        tries: task.attempts.unwrap_or(0).saturating_add(task.resume_count.unwrap_or(0)),
+        fingerprint: task.fingerprint,
+        ..old.cloned().unwrap_or_default()
+    };
+    let restarted = old.is_some_and(|old| (&old.owner, &old.epoch, old.tries) != (&new.owner, &new.epoch, new.tries));
+    if restarted {
+        new.fresh_start = Some(file.modified);
+    }
+    if restarted || old.is_none_or(|old| old.status != new.status) {
+        // The task's own timestamp is more exact than its board's, unless its writer has let it go stale.
+        let plausible = |time: &Time| Some(*time) > last_look && *time <= file.modified;
+        let stamped = task.updated_at.filter(|_| file.document.shared && old.is_none() && !ours).filter(plausible);
+        new.since = stamped.unwrap_or(file.modified);
+        new.changed = new.since;
+        if state == State::Running {
+            new.worked = Some(new.since);
+        }
+    } else if !ours && (!file.document.shared || old.is_some_and(|old| old.fingerprint != new.fingerprint)) {
+        new.changed = file.modified;
+        new.since = new.since.min(file.modified);
+    }
+    new
+}

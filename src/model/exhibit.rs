@@ -1,0 +1,145 @@
+//! What there is to look at for a task, best first.
+
+use std::path::{Path, PathBuf};
+
+use super::*;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Exhibit {
+    /// A few words for a list or a title.
+    pub label: String,
+    pub subject: Subject,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subject {
+    /// A log, probe table or picture. A path that a task or verdict names must not lead out of `within`.
+    File { path: PathBuf, within: Option<PathBuf>, landing: Landing },
+    /// A run's output, in the stream format of `agent`.
+    Output { path: PathBuf, agent: Option<Agent>, landing: Landing },
+    /// What a task changed on `branch`, whose worktree is or was `dir`.
+    Diff { root: PathBuf, dir: PathBuf, branch: String, scope_paths: Vec<String> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Landing {
+    End,
+    FirstError,
+    /// From 1.
+    Line(u32),
+}
+
+impl Exhibit {
+    /// The file behind it; a diff has none.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.subject {
+            Subject::File { path, .. } | Subject::Output { path, .. } => Some(path),
+            Subject::Diff { .. } => None,
+        }
+    }
+
+    pub fn of_run(run: &Run) -> Exhibit {
+        let failed = run.state == RunState::Failed && run.spec.agent.is_none();
+        let landing = if failed { Landing::FirstError } else { Landing::End };
+        let subject = Subject::Output { path: run.log(), agent: run.spec.agent, landing };
+        Exhibit { label: format!("{} {} output", run.id, run.spec.role), subject }
+    }
+
+    /// A file that a task or verdict names, relative to `folder`.
+    pub fn in_folder(folder: &Path, path: &Path, landing: Landing) -> Exhibit {
+        let subject = Subject::File { path: folder.join(path), within: Some(folder.into()), landing };
+        Exhibit { label: path.display().to_string(), subject }
+    }
+}
+
+impl Snapshot {
+    /// The folder and branch in which a task was worked on, if it was not the project root.
+    pub fn workplace(&self, entry: &Entry) -> Option<(PathBuf, String)> {
+        let ours = entry.story().runs.iter().rev().find_map(|run| run.worktree.as_ref());
+        let theirs =
+            || Some((self.project.root.join(entry.more().worktree.as_ref()?), entry.more().branch.to_string()));
+        ours.map(|worktree| (worktree.path.clone(), worktree.branch.clone())).or_else(theirs)
+    }
+
+    /// What is happening now comes first, then what failed, then the rest from the newest.
+    pub fn exhibits(&self, entry: &Entry) -> Vec<Exhibit> {
+        let (story, root) = (entry.story(), &self.project.root);
+        let started = || story.runs.iter().rev().filter(|run| run.started_at.is_some());
+        let verdict = entry.standing_failure().or(entry.verdict());
+        let newer = |run: &Run| {
+            run.ended_at.is_none_or(|end| run.spec.kind != Work::Verify && verdict.is_none_or(|v| v.at < end))
+        };
+
+        let mut all: Vec<Exhibit> =
+            started().take(1).filter(|run| newer(run)).map(|run| Exhibit::of_run(run)).collect();
+        all.extend(verdict.into_iter().flat_map(|verdict| self.exhibits_of(verdict)));
+        all.extend(started().map(|run| Exhibit::of_run(run)));
+        let mut loose: Vec<_> = story.evidence.iter().collect();
+        loose.sort_by_key(|file| std::cmp::Reverse(file.modified));
+        let named = entry.more().evidence.iter().map(PathBuf::as_path).chain(story.done.iter().map(|done| &*done.file));
+        let files = loose.into_iter().map(|file| &*file.path).chain(named);
+        all.extend(files.map(|path| Exhibit::in_folder(root, path, Landing::End)));
+        if let Some((dir, branch)) = self.workplace(entry) {
+            let subject =
+                Subject::Diff { root: root.clone(), dir, branch, scope_paths: entry.more().scope_paths.clone() };
+            all.push(Exhibit { label: "git diff".into(), subject });
+        }
+        let mut seen = foldhash::HashSet::default();
+        all.retain(|exhibit| seen.insert(exhibit.label.clone()));
+        all
+    }
+
+    /// A verdict's findings and evidence, starting with what failed.
+    pub fn exhibits_of(&self, ruling: &Ruling) -> Vec<Exhibit> {
+        let root = &self.project.root;
+        let entry = ruling.entry.map(|at| &self.entries[at]);
+        let known = entry.map_or(&[][..], |entry| &entry.story().evidence);
+        let mut paths: Vec<&Path> = Vec::new();
+        for named in &ruling.evidence {
+            let before = paths.len();
+            // A verdict may name a folder, such as `screenshots/`.
+            paths.extend(known.iter().map(|file| &*file.path).filter(|path| path.starts_with(named)));
+            if paths.len() == before {
+                paths.push(named);
+            }
+        }
+        if paths.is_empty() && entry.and_then(Entry::verdict).is_some_and(|newest| newest.file == ruling.file) {
+            let latest = known.iter().max_by_key(|file| (level_of(&file.path).is_some(), file.modified));
+            let folder = latest.and_then(|file| file.path.parent());
+            paths.extend(
+                known.iter().map(|file| &*file.path).filter(|path| folder.is_some_and(|f| path.starts_with(f))),
+            );
+        }
+        let culprit = ruling.failed_level().and_then(|level| failing_log(level, &paths));
+        paths.sort_by_key(|path| Some(*path) != culprit);
+        let landing = |path| if Some(path) == culprit { Landing::FirstError } else { Landing::End };
+
+        // Accepting a task removes its worktree.
+        let folder = entry.filter(|entry| entry.state != State::Done).and_then(|entry| self.workplace(entry));
+        let folder = folder.map_or(root.clone(), |(folder, _)| folder);
+        let mut findings: Vec<_> = ruling.findings.iter().collect();
+        findings.sort_by_key(|finding| finding.severity);
+        let findings = findings.into_iter().filter_map(|finding| {
+            let place = Exhibit::in_folder(&folder, finding.file.as_ref()?, Landing::Line(finding.line.unwrap_or(1)));
+            Some(Exhibit { label: finding.to_string(), ..place })
+        });
+        findings.chain(paths.into_iter().map(|path| Exhibit::in_folder(root, path, landing(path)))).collect()
+    }
+}
+
+/// The level and step in a name such as `level1_test.log`.
+fn level_of(path: &Path) -> Option<(u8, &str)> {
+    let (level, step) = path.file_stem()?.to_str()?.strip_prefix("level")?.split_once('_')?;
+    Some((level.parse().ok()?, step))
+}
+
+/// A failure ends its level, so it is in the last step that left a log, unless the summary blames another.
+fn failing_log<'a>(level: &Level, paths: &[&'a Path]) -> Option<&'a Path> {
+    let summary = level.summary.to_lowercase();
+    let blamed =
+        |step: &str| [" failed", "s failed", " error"].iter().any(|verb| summary.contains(&format!("{step}{verb}")));
+    let logs =
+        paths.iter().filter_map(|&path| Some((path, level_of(path).filter(|(number, _)| *number == level.level)?.1)));
+    let order = |step| ["build", "test", "lint", "probe", "e2e"].iter().position(|&known| known == step);
+    logs.max_by_key(|&(_, step)| (blamed(step), order(step))).map(|(path, _)| path)
+}

@@ -1,0 +1,102 @@
+//! The one filter language of the TUI and `status --filter`.
+
+use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization};
+use nucleo_matcher::{Config, Matcher, Utf32Str};
+
+use super::{Entry, Need, State, plain_word};
+
+/// Terms that must all hold. A term is fuzzy text or `field:value,value`, and `!` or `-` before it negates it.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    terms: Vec<(bool, Term)>,
+}
+
+#[derive(Clone, Debug)]
+enum Term {
+    Text(Atom),
+    Field(Field, Vec<String>),
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Field {
+    State,
+    Role,
+    Source,
+    Project,
+    Needs,
+}
+
+impl Filter {
+    /// Values match by their start, so a query that is half typed already narrows the list.
+    pub fn parse(query: &str) -> Result<Filter, String> {
+        let term = |word: &str| {
+            let (wanted, word) = word.strip_prefix(['!', '-']).map_or((true, word), |rest| (false, rest));
+            let (name, values) = word.split_once(':').unwrap_or(("", word));
+            let field = match name.to_ascii_lowercase().as_str() {
+                "state" => Field::State,
+                "role" => Field::Role,
+                "source" => Field::Source,
+                "project" => Field::Project,
+                "needs" => Field::Needs,
+                // Negated fuzzy text would hide nearly everything.
+                _ => {
+                    let kind = if wanted { AtomKind::Fuzzy } else { AtomKind::Substring };
+                    let atom = Atom::new(word, CaseMatching::Ignore, Normalization::Smart, kind, false);
+                    return Ok((wanted || word.is_empty(), Term::Text(atom)));
+                }
+            };
+            let values: Vec<String> = values.split(',').map(|value| plain_word(value).into()).collect();
+            let known: Vec<&str> = match field {
+                Field::State => State::ALL.map(State::name).into_iter().chain(["ready", "waiting", "stuck"]).collect(),
+                Field::Needs => Need::ALL.map(Need::name).into_iter().chain(["any"]).collect(),
+                _ => return Ok((wanted, Term::Field(field, values))),
+            };
+            match values.iter().find(|value| !known.iter().any(|name| name.starts_with(value.as_str()))) {
+                Some(value) => Err(format!("{name}:{value} is not one of {}", known.join(", "))),
+                None => Ok((wanted, Term::Field(field, values))),
+            }
+        };
+        Ok(Filter { terms: query.split_whitespace().map(term).collect::<Result<_, _>>()? })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.terms.is_empty()
+    }
+
+    /// A test for the entries of the project with this name. It holds buffers, so make one for a whole list.
+    pub fn test<'a>(&'a self, project: &'a str) -> impl FnMut(&Entry) -> bool + 'a {
+        let (mut matcher, mut line, mut characters) = (None, String::new(), Vec::new());
+        move |entry| {
+            self.terms.iter().all(|(wanted, term)| {
+                let holds = match term {
+                    Term::Field(field, values) => values.iter().any(|value| has(entry, project, *field, value)),
+                    Term::Text(atom) => {
+                        line.clear();
+                        line.extend([entry.source, ":", &entry.id, " ", &entry.title]);
+                        // The source counts only where it is asked for, or its letters would match every query.
+                        let asked = atom.needle_text().chars().any(|c| c == ':');
+                        let text = if asked { &line } else { &line[entry.source.len() + 1..] };
+                        let matcher = matcher.get_or_insert_with(|| Matcher::new(Config::DEFAULT));
+                        atom.score(Utf32Str::new(text, &mut characters), matcher).is_some()
+                    }
+                };
+                holds == *wanted
+            })
+        }
+    }
+}
+
+fn has(entry: &Entry, project: &str, field: Field, value: &str) -> bool {
+    let is = |name: &str| name.starts_with(value);
+    match field {
+        Field::State => {
+            is(entry.state.name())
+                || (entry.state == State::Queued && is(if entry.ready { "ready" } else { "waiting" }))
+                || (is("stuck") && entry.needs(Need::Stuck).is_some())
+        }
+        Field::Role => [entry.worker(), &entry.role].iter().any(|name| !name.is_empty() && is(&plain_word(name))),
+        Field::Source => is(entry.source),
+        Field::Project => is(&plain_word(project)),
+        Field::Needs => entry.attention().iter().any(|attention| is(attention.kind.name()) || value == "any"),
+    }
+}

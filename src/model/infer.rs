@@ -1,0 +1,234 @@
+//! Builds a [`Snapshot`] from what the files declare, what we remember and the time.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::snapshot::Index;
+use super::*;
+
+pub struct Inputs<'a> {
+    pub project: Arc<Project>,
+    /// Grouped by source.
+    pub files: &'a [Arc<SourceFile>],
+    pub records: &'a Records,
+    /// The present content of the files that submitted plans and gates name. A missing file has no entry.
+    pub plan_files: &'a HashMap<PathBuf, Result<Arc<PlanText>, Fault>>,
+    pub output: HashMap<RunId, Output>,
+    /// Whether a path, relative to the root, exists.
+    pub exists: &'a dyn Fn(&Path) -> bool,
+    /// When the machine last woke or its clock jumped. Nobody could show signs of life before then.
+    pub awake_since: Option<Time>,
+    pub now: Time,
+}
+
+impl Snapshot {
+    pub fn infer(inputs: Inputs) -> Snapshot {
+        let Inputs { files, records, .. } = inputs;
+        let entries = entries(files, &inputs.project.settings, records);
+        let mut snapshot = Snapshot {
+            project: inputs.project.clone(),
+            at: inputs.now,
+            index: Index::new(&entries),
+            entries,
+            runs: records.runs.values().cloned().collect(),
+            output: inputs.output.clone(),
+            journal: records.journal.values().cloned().collect(),
+            roles: roster::roles(files, &inputs.project),
+            orchestrated: records.pulses.iter().filter(|(_, p)| p.orchestrated).map(|(name, _)| name.clone()).collect(),
+            ..Snapshot::default()
+        };
+        snapshot.list_problems(files);
+        snapshot.recall(records);
+        snapshot.attach_facts(files, records);
+        snapshot.attach_verdicts(&inputs);
+        snapshot.link();
+        snapshot.gather_plans(&inputs);
+        snapshot.raise_attention(&inputs);
+        snapshot
+    }
+
+    fn list_problems(&mut self, files: &[Arc<SourceFile>]) {
+        self.problems.extend(self.project.misconfigured.clone());
+        for file in files {
+            let faults = file.broken.as_deref().into_iter().chain(&file.document.faults);
+            self.problems.extend(faults.map(|fault| fault.clone().in_file(&*file.path)));
+        }
+        let mut twins: Vec<_> = self.index.twins().collect();
+        twins.sort_unstable();
+        for (earlier, later) in twins {
+            let (first, second) = (&self.entries[earlier], &self.entries[later]);
+            if first.source == second.source {
+                let message =
+                    format!("the id {} is also used at {}:{}", first.id, first.file.path.display(), first.line);
+                self.problems.push(Fault::new(second.line, message).in_file(&*second.file.path));
+            } else {
+                self.entries[earlier].ambiguous = true;
+                self.entries[later].ambiguous = true;
+            }
+        }
+    }
+
+    /// Lays what we remember over what the files declare.
+    fn recall(&mut self, records: &Records) {
+        for (key, sighting) in &records.sightings {
+            let Some(at) = self.position_of(key) else { continue };
+            let entry = &mut self.entries[at];
+            entry.since = Some(sighting.since);
+            entry.last_life = entry.updated_at.filter(|&time| time <= self.at).max(Some(sighting.changed));
+            // Only a task with a past needs this, and most have none.
+            if records.marks.contains_key(key) {
+                entry.story_mut().worked = sighting.worked;
+            }
+        }
+        for (key, mark) in &records.marks {
+            let Some(at) = self.position_of(key) else { continue };
+            let entry = &mut self.entries[at];
+            if let Some(overlay) = mark.overlay.as_ref().filter(|overlay| overlay.word == entry.status) {
+                (entry.state, entry.since) = (overlay.state, Some(overlay.at));
+                entry.last_life = entry.last_life.max(entry.since);
+            }
+            entry.story_mut().mark = mark.clone();
+        }
+        for run in records.runs.values() {
+            let Some(at) = run.spec.task.as_ref().and_then(|key| self.position_of(key)) else { continue };
+            let output = self.output.get(&run.id).map(|output| output.at);
+            let ended = run.ended_at.filter(|_| run.state != RunState::Lost);
+            let entry = &mut self.entries[at];
+            entry.last_life = entry.last_life.max(output).max(run.started_at).max(ended);
+            entry.story_mut().runs.push(run.clone());
+        }
+    }
+
+    fn attach_facts(&mut self, files: &[Arc<SourceFile>], records: &Records) {
+        for (file, fact) in facts(files) {
+            match fact {
+                Fact::Done { task, status, summary } => {
+                    let Some(at) = self.position(file.source, task) else { continue };
+                    let entry = &mut self.entries[at];
+                    let fresh_start = records.sightings.get(&entry.key()).and_then(|sighting| sighting.fresh_start);
+                    if Some(file.modified) >= fresh_start.max(entry.mark().sent_back) {
+                        entry.story_mut().done = Some(DoneMessage {
+                            file: file.path.clone(),
+                            at: file.modified,
+                            summary: summary.clone(),
+                            finished: !matches!(State::of_word(status), State::Failed | State::Blocked),
+                        });
+                    }
+                }
+                Fact::Evidence { task } => {
+                    for at in self.index.with_id(task) {
+                        let entry = &mut self.entries[at];
+                        entry.last_life = entry.last_life.max(Some(file.modified));
+                        entry.story_mut().evidence.push(file.clone());
+                    }
+                }
+                Fact::Health { task, after, score, grade } => {
+                    if let Some(at) = self.resolve(file.source, task) {
+                        self.entries[at].story_mut().health[usize::from(*after)] = Some((*score, grade.clone()));
+                    }
+                }
+                Fact::Notice(notice) => self.notices.push(notice.clone()),
+                Fact::Verdict(_) | Fact::BoardPlan(_) | Fact::Gate(_) | Fact::Role(_) => {}
+            }
+        }
+    }
+
+    fn attach_verdicts(&mut self, inputs: &Inputs) {
+        let ruling = |verdict: Arc<Verdict>, file: Arc<Path>, modified: Time| Ruling {
+            grade: verdict.grade(),
+            at: verdict.at.unwrap_or(modified),
+            doubt: verdict.contradiction().map(Into::into),
+            entry: None,
+            verdict,
+            file,
+        };
+        let mut all: Vec<(Time, Ruling)> = Vec::new();
+        for (file, fact) in facts(inputs.files) {
+            if let Fact::Verdict(verdict) = fact {
+                all.push((file.modified, ruling(verdict.clone(), file.path.clone(), file.modified)));
+            }
+        }
+        for run in &self.runs {
+            if let (Some(review), Some(task), Some(ended)) = (&run.review, &run.spec.task, run.ended_at) {
+                let review = Verdict { task: task.id().into(), source: task.source().into(), ..review.clone() };
+                all.push((ended, ruling(review.into(), run.result_file().into(), ended)));
+            }
+        }
+        // Forseti may keep a second copy beside the evidence. Of two verdicts of one moment the later file leads.
+        all.sort_by(|(_, a), (_, b)| (b.at, &a.task).cmp(&(a.at, &b.task)));
+        all.dedup_by(|(_, a), (_, b)| a.at == b.at && a.task == b.task && a.grade == b.grade && a.levels == b.levels);
+        all.sort_by_key(|(written, ruling)| std::cmp::Reverse((ruling.at, *written)));
+
+        for (_, mut ruling) in all {
+            let verdict = ruling.verdict.clone();
+            for at in self.index.with_id(&verdict.task) {
+                let entry = &mut self.entries[at];
+                if !verdict.source.is_empty() && verdict.source != entry.source {
+                    continue;
+                }
+                if entry.verdict().is_none() {
+                    let missing: Vec<_> = verdict.evidence.iter().filter(|path| !(inputs.exists)(path)).collect();
+                    if ruling.doubt.is_none() && !missing.is_empty() {
+                        let names = some_of(missing.iter().map(|path| path.to_string_lossy()));
+                        ruling.doubt = Some(format!("the verdict names evidence that is missing: {names}").into());
+                    }
+                    let worked = inputs.records.sightings.get(&entry.key()).and_then(|sighting| sighting.worked);
+                    entry.story_mut().worked = worked;
+                }
+                ruling.entry.get_or_insert(at);
+                entry.story_mut().verdicts.push(ruling.clone());
+            }
+            self.verdicts.push(ruling);
+        }
+    }
+
+    /// Resolves dependencies, and from them readiness and cycles.
+    fn link(&mut self) {
+        let mut edges = Vec::new();
+        for at in 0..self.entries.len() {
+            let entry = &self.entries[at];
+            let (mut ready, mut unknown) = (entry.state == State::Queued, Vec::new());
+            for name in &entry.depends_on {
+                let found = self.resolve(entry.source, name);
+                ready &= found.is_some_and(|other| self.entries[other].state == State::Done);
+                match found {
+                    Some(other) => edges.push((at as u32, other as u32)),
+                    None => unknown.push(name.clone()),
+                }
+            }
+            self.entries[at].ready = ready;
+            if !unknown.is_empty() {
+                self.entries[at].story_mut().unknown_dependencies = unknown;
+            }
+        }
+        self.graph = Graph::new(self.entries.len(), &edges);
+        self.cycles = self.graph.cycles(|at| !self.entries[at].state.is_closed());
+    }
+}
+
+pub(super) fn facts(files: &[Arc<SourceFile>]) -> impl Iterator<Item = (&Arc<SourceFile>, &Fact)> {
+    files.iter().flat_map(|file| file.document.facts.iter().map(move |fact| (file, fact)))
+}
+
+fn entries(files: &[Arc<SourceFile>], settings: &Settings, records: &Records) -> Vec<Entry> {
+    let mut entries = Vec::with_capacity(files.iter().map(|file| file.document.tasks.len()).sum());
+    for file in files {
+        let own_file = (!file.document.shared && !clocks::is_ours(file, records)).then_some(file.modified);
+        entries.extend(file.document.tasks.iter().enumerate().map(|(slot, task)| Entry {
+            file: file.clone(),
+            slot: slot as u32,
+            state: declared_state(task, settings),
+            ready: false,
+            approved: true,
+            folded: false,
+            ambiguous: false,
+            since: None,
+            // A timestamp later than the file itself was written in another time zone.
+            last_life: task.updated_at.map(|time| time.min(file.modified)).max(own_file),
+            story: None,
+        }));
+    }
+    entries
+}

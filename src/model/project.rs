@@ -1,0 +1,54 @@
+//! What we know of a project apart from its tasks.
+
+use std::path::PathBuf;
+
+use super::{Agent, Settings, Text, VerifySettings};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Project {
+    pub root: PathBuf,
+    pub name: Text,
+    /// The `--source` paths.
+    pub sources: Vec<PathBuf>,
+    /// The user's configuration, and as much of the project's as is trusted.
+    pub settings: Settings,
+    pub untrusted: Option<Untrusted>,
+    /// Why the configuration cannot be read now. `settings` is then the last good one.
+    pub misconfigured: Option<super::Problem>,
+    /// The agent programs that can be started here, in order of preference.
+    pub agents: Vec<Agent>,
+    /// The verify commands, configured or detected.
+    pub checks: VerifySettings,
+    pub in_git: bool,
+    /// swarmdeck's own executable.
+    pub program: PathBuf,
+    pub read_only: bool,
+}
+
+/// A `swarmdeck.toml` whose commands, prompts and limits wait for `swarmdeck trust`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Untrusted {
+    pub text: String,
+    pub hash: String,
+    /// The top-level keys that are held back.
+    pub sections: Vec<Text>,
+    /// The roles that it defines or changes.
+    pub roles: Vec<Text>,
+}
+
+/// How far the view can be relied on.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Freshness {
+    #[default]
+    Live,
+    /// File events cannot be trusted, for this reason, so we look on a timer.
+    Polling(String),
+}
+
+/// A place where a source's files would be.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Looked {
+    pub source: &'static str,
+    pub path: PathBuf,
+    pub found: bool,
+}

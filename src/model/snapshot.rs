@@ -1,0 +1,196 @@
+//! One project at one moment: what every screen, command and policy reads.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::*;
+
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub project: Arc<Project>,
+    /// When it was inferred.
+    pub at: Time,
+    /// In the order of the sources, their files and the records in them.
+    pub entries: Vec<Entry>,
+    /// Over `entries`.
+    pub graph: Graph,
+    /// Groups of unfinished entries that wait on each other.
+    pub cycles: Vec<Vec<usize>>,
+    /// Those that await a decision first, then the newest.
+    pub plans: Vec<Plan>,
+    /// Newest first.
+    pub verdicts: Vec<Ruling>,
+    /// Oldest first.
+    pub runs: Vec<Arc<Run>>,
+    /// How each live run's output has grown.
+    pub output: HashMap<RunId, Output>,
+    /// The latest entries, oldest first.
+    pub journal: Vec<Arc<JournalEntry>>,
+    pub roles: Vec<Role>,
+    pub problems: Vec<Problem>,
+    /// Things to know about a whole source, though nothing is broken.
+    pub notices: Vec<String>,
+    pub looked: Vec<Looked>,
+    /// Sources that have shown work in flight that we did not start, and have not been handed over.
+    pub orchestrated: Vec<Text>,
+    pub freshness: Freshness,
+    pub autopilot: Option<Autopilot>,
+    /// The next moment at which the passing of time alone changes who needs attention.
+    pub next_deadline: Option<Time>,
+    pub(super) index: Index,
+}
+
+/// A live run's log, as last seen.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Output {
+    pub bytes: u64,
+    pub at: Time,
+}
+
+/// The autopilot's shift, unless the last one ended in good order.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Autopilot {
+    pub shift: Arc<Shift>,
+    /// False if it has died.
+    pub alive: bool,
+}
+
+/// Finds entries by id. Tasks that share one are chained, so the common case costs no list.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Index {
+    first: HashMap<Text, u32>,
+    next: HashMap<u32, u32>,
+}
+
+impl Index {
+    pub fn new(entries: &[Entry]) -> Index {
+        let mut index = Index::default();
+        index.first.reserve(entries.len());
+        for (at, entry) in entries.iter().enumerate().rev() {
+            if let Some(later) = index.first.insert(entry.id.clone(), at as u32) {
+                index.next.insert(at as u32, later);
+            }
+        }
+        index
+    }
+
+    /// Pairs of entries with the same id.
+    pub fn twins(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.next.iter().map(|(&earlier, &later)| (earlier as usize, later as usize))
+    }
+
+    pub fn with_id(&self, id: &str) -> impl Iterator<Item = usize> + use<'_> {
+        std::iter::successors(self.first.get(id), |at| self.next.get(at)).map(|&at| at as usize)
+    }
+}
+
+/// Why a name stands for no one task.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum NotFound {
+    #[error("there is no task {0}")]
+    Unknown(Text),
+    #[error("several sources have a task {0}; name one of {1}")]
+    Ambiguous(Text, String),
+    #[error("{0} is the id of more than one task ({1}); give each its own")]
+    Duplicate(Text, String),
+}
+
+impl Snapshot {
+    pub fn settings(&self) -> &Settings {
+        &self.project.settings
+    }
+
+    /// The first entry with this source and id.
+    pub fn position(&self, source: &str, id: &str) -> Option<usize> {
+        self.index.with_id(id).find(|&at| self.entries[at].source == source)
+    }
+
+    pub fn position_of(&self, key: &Key) -> Option<usize> {
+        self.position(key.source(), key.id())
+    }
+
+    pub fn entry(&self, key: &Key) -> Option<&Entry> {
+        self.position_of(key).map(|at| &self.entries[at])
+    }
+
+    /// Every entry that `id` or `source:id` could mean.
+    pub fn matching(&self, name: &str) -> Vec<usize> {
+        let qualified = name.split_once(':').map(|(source, id)| {
+            self.index.with_id(id).filter(|&at| self.entries[at].source == source).collect::<Vec<_>>()
+        });
+        qualified.filter(|found| !found.is_empty()).unwrap_or_else(|| self.index.with_id(name).collect())
+    }
+
+    /// The one entry that the operator's `id` or `source:id` means.
+    pub fn find(&self, name: &str) -> Result<usize, NotFound> {
+        let found = self.matching(name);
+        let entries = || found.iter().map(|&at| &self.entries[at]);
+        match found[..] {
+            [] => Err(NotFound::Unknown(name.into())),
+            [only] => Ok(only),
+            [first, ..] if entries().all(|entry| entry.source == self.entries[first].source) => {
+                let places = entries().map(|entry| format!("{}:{}", entry.file.path.display(), entry.line));
+                Err(NotFound::Duplicate(name.into(), some_of(places)))
+            }
+            _ => Err(NotFound::Ambiguous(name.into(), some_of(entries().map(|entry| entry.name())))),
+        }
+    }
+
+    /// What a task of `source` means by `name` in its dependencies or parent: its own source comes first.
+    pub fn resolve(&self, source: &str, name: &str) -> Option<usize> {
+        self.position(source, name).or_else(|| self.matching(name).first().copied())
+    }
+
+    /// The names of what an entry still waits on.
+    pub fn unmet(&self, at: usize) -> Vec<Text> {
+        let open = self.graph.waits_on(at).map(|other| &self.entries[other]).filter(|other| other.state != State::Done);
+        open.map(Entry::name).chain(self.entries[at].story().unknown_dependencies.iter().cloned()).collect()
+    }
+
+    /// The unfinished entries that wait on this one.
+    pub fn held_up(&self, at: usize) -> impl Iterator<Item = usize> {
+        self.graph.holds(at).filter(|&held| !self.entries[held].state.is_closed())
+    }
+
+    /// Waves and the critical path of the work that is left.
+    pub fn schedule(&self) -> Schedule {
+        self.graph.schedule(|at| !self.entries[at].state.is_closed())
+    }
+
+    pub fn max_rounds(&self, entry: &Entry) -> u32 {
+        entry.max_attempts.filter(|&most| most > 0).unwrap_or(self.settings().limits.max_attempts)
+    }
+
+    pub fn run(&self, id: RunId) -> Option<&Arc<Run>> {
+        self.runs.binary_search_by_key(&id, |run| run.id).ok().map(|at| &self.runs[at])
+    }
+
+    pub fn role(&self, name: &str) -> Option<&Role> {
+        let exact = self.roles.iter().find(|role| role.name == name);
+        exact.or_else(|| self.roles.iter().find(|role| role.name.eq_ignore_ascii_case(name)))
+    }
+
+    /// The preset that a role would use. `None` for a plain command, and where no agent is installed.
+    pub fn agent_for(&self, role: &Role) -> Option<Agent> {
+        let default = self.settings().agent.or(self.project.agents.first().copied());
+        role.agent.or(default.filter(|_| role.command.is_empty()))
+    }
+
+    /// Plans that await a decision and that no task stands for.
+    pub fn pending_documents(&self) -> impl Iterator<Item = &Plan> {
+        self.plans
+            .iter()
+            .filter(|plan| plan.state == PlanState::Pending && !matches!(plan.origin, PlanOrigin::Tasks(_)))
+    }
+
+    /// How many things wait for the operator. A decomposition is one thing.
+    pub fn needing_operator(&self) -> usize {
+        let tasks = self.entries.iter().filter(|entry| !entry.attention().is_empty() && !entry.folded);
+        tasks.count() + self.pending_documents().count()
+    }
+
+    pub fn count(&self, state: State) -> usize {
+        self.entries.iter().filter(|entry| entry.state == state).count()
+    }
+}
