@@ -1,5 +1,6 @@
 //! Terminal mission control for a swarm of coding agents. `ARCHITECTURE.md` describes the layers.
 
+pub mod actions;
 pub mod logs;
 pub mod model;
 pub mod platform;

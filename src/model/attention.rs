@@ -182,8 +182,9 @@ fn overwritten(entry: &Entry, clock: &mut Clock) -> bool {
         .iter()
         .any(|patch| matches!(patch, Patch::ResumeCount { from, to } if to > from && entry.resume_count == *from))
         && matches!(written.patches.first(), Some(Patch::Status { from, .. }) if *from == entry.status);
+    let note_lost = |patch: &Patch| matches!(patch, Patch::AddNote(note) if !entry.has_note(note));
     entry.file.document.epoch == written.epoch
-        && (entry.fingerprint == written.replaced || count_went_back)
+        && (entry.fingerprint == written.replaced || count_went_back || written.patches.iter().any(note_lost))
         && (entry.file.modified != written.base || clock.passed(written.at + VIEW_LAG))
 }
 

@@ -1,7 +1,7 @@
 //! A task together with everything that we infer about it.
 
 use std::ops::Deref;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use super::{Attention, Grade, Mark, Need, Run, SourceFile, State, Task, Text, Time, Verdict};
@@ -41,6 +41,9 @@ pub struct Story {
     pub done: Option<DoneMessage>,
     /// The files in its evidence folder.
     pub evidence: Vec<Arc<SourceFile>>,
+    pub attachments: Vec<PathBuf>,
+    /// The worktree that its own record names exists.
+    pub has_worktree: bool,
     /// Kenaz's health score and grade before and after the task: a trend, never a judgement.
     pub health: [Option<(f64, Text)>; 2],
     /// Dependencies that name no task.
@@ -157,6 +160,12 @@ impl Entry {
     /// The notes in its file, then those in our store.
     pub fn notes(&self) -> impl Iterator<Item = &str> {
         self.more().notes.iter().chain(&self.mark().notes).map(String::as_str)
+    }
+
+    /// Whether its file holds this note, which may have been joined to others or wrapped anew.
+    pub fn has_note(&self, note: &str) -> bool {
+        let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        words(&self.more().notes.join(" ")).contains(&words(note))
     }
 
     /// Rounds of work since the operator last renewed them. A round that a rate limit cut short is free.

@@ -56,8 +56,8 @@ impl Snapshot {
     /// The folder and branch in which a task was worked on, if it was not the project root.
     pub fn workplace(&self, entry: &Entry) -> Option<(PathBuf, String)> {
         let ours = entry.story().runs.iter().rev().find_map(|run| run.worktree.as_ref());
-        let theirs =
-            || Some((self.project.root.join(entry.more().worktree.as_ref()?), entry.more().branch.to_string()));
+        let named = entry.more().worktree.as_ref().filter(|_| entry.story().has_worktree);
+        let theirs = || Some((self.project.root.join(named?), entry.more().branch.to_string()));
         ours.map(|worktree| (worktree.path.clone(), worktree.branch.clone())).or_else(theirs)
     }
 
@@ -76,7 +76,13 @@ impl Snapshot {
         all.extend(started().map(|run| Exhibit::of_run(run)));
         let mut loose: Vec<_> = story.evidence.iter().collect();
         loose.sort_by_key(|file| std::cmp::Reverse(file.modified));
-        let named = entry.more().evidence.iter().map(PathBuf::as_path).chain(story.done.iter().map(|done| &*done.file));
+        let named = entry
+            .more()
+            .evidence
+            .iter()
+            .chain(&story.attachments)
+            .map(PathBuf::as_path)
+            .chain(story.done.iter().map(|done| &*done.file));
         let files = loose.into_iter().map(|file| &*file.path).chain(named);
         all.extend(files.map(|path| Exhibit::in_folder(root, path, Landing::End)));
         if let Some((dir, branch)) = self.workplace(entry) {
@@ -87,6 +93,22 @@ impl Snapshot {
         let mut seen = foldhash::HashSet::default();
         all.retain(|exhibit| seen.insert(exhibit.label.clone()));
         all
+    }
+
+    /// The log of the task's latest round, if that round went wrong, and when it did.
+    pub fn failing_log(&self, entry: &Entry) -> Option<(Exhibit, Time)> {
+        let round = entry.last_round().filter(|run| run.started_at.is_some());
+        let verdict = entry.verdict().filter(|newest| round.is_none_or(|run| run.queued_at < newest.at));
+        match (verdict, round) {
+            (Some(verdict), _) => {
+                let failed =
+                    |exhibit: &Exhibit| matches!(exhibit.subject, Subject::File { landing: Landing::FirstError, .. });
+                verdict.failed_level()?;
+                Some((self.exhibits_of(verdict).into_iter().find(failed)?, verdict.at))
+            }
+            (None, Some(run)) if run.state != RunState::Succeeded => Some((Exhibit::of_run(run), run.ended_at?)),
+            _ => None,
+        }
     }
 
     /// A verdict's findings and evidence, starting with what failed.
@@ -110,7 +132,7 @@ impl Snapshot {
                 known.iter().map(|file| &*file.path).filter(|path| folder.is_some_and(|f| path.starts_with(f))),
             );
         }
-        let culprit = ruling.failed_level().and_then(|level| failing_log(level, &paths));
+        let culprit = ruling.failed_level().and_then(|level| culprit(level, &paths));
         paths.sort_by_key(|path| Some(*path) != culprit);
         let landing = |path| if Some(path) == culprit { Landing::FirstError } else { Landing::End };
 
@@ -134,7 +156,7 @@ fn level_of(path: &Path) -> Option<(u8, &str)> {
 }
 
 /// A failure ends its level, so it is in the last step that left a log, unless the summary blames another.
-fn failing_log<'a>(level: &Level, paths: &[&'a Path]) -> Option<&'a Path> {
+fn culprit<'a>(level: &Level, paths: &[&'a Path]) -> Option<&'a Path> {
     let summary = level.summary.to_lowercase();
     let blamed =
         |step: &str| [" failed", "s failed", " error"].iter().any(|verb| summary.contains(&format!("{step}{verb}")));

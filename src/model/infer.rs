@@ -43,7 +43,7 @@ impl Snapshot {
         snapshot.recall(records);
         snapshot.attach_facts(files, records);
         snapshot.attach_verdicts(&inputs);
-        snapshot.link();
+        snapshot.link(inputs.exists);
         snapshot.gather_plans(&inputs);
         snapshot.raise_attention(&inputs);
         snapshot
@@ -129,6 +129,20 @@ impl Snapshot {
                         self.entries[at].story_mut().health[usize::from(*after)] = Some((*score, grade.clone()));
                     }
                 }
+                Fact::Attachment { task, path } => {
+                    if let Some(at) = self.position(file.source, task) {
+                        self.entries[at].story_mut().attachments.push(path.clone());
+                    }
+                }
+                Fact::Words(words) => {
+                    for entry in
+                        self.entries.iter_mut().filter(|e| e.state == State::Unknown && e.source == file.source)
+                    {
+                        let word = plain_word(&entry.status);
+                        entry.state =
+                            words.iter().find(|(known, _)| *known == word).map_or(entry.state, |(_, state)| *state);
+                    }
+                }
                 Fact::Notice(notice) => self.notices.push(notice.clone()),
                 Fact::Verdict(_) | Fact::BoardPlan(_) | Fact::Gate(_) | Fact::Role(_) => {}
             }
@@ -185,7 +199,7 @@ impl Snapshot {
     }
 
     /// Resolves dependencies, and from them readiness and cycles.
-    fn link(&mut self) {
+    fn link(&mut self, exists: &dyn Fn(&Path) -> bool) {
         let mut edges = Vec::new();
         for at in 0..self.entries.len() {
             let entry = &self.entries[at];
@@ -197,6 +211,11 @@ impl Snapshot {
                     Some(other) => edges.push((at as u32, other as u32)),
                     None => unknown.push(name.clone()),
                 }
+            }
+            // A path from a task is believed only if a checkout is really there.
+            let checkout = entry.more().worktree.as_ref().filter(|_| entry.state != State::Shelved);
+            if checkout.is_some_and(|folder| exists(&folder.join(".git"))) {
+                self.entries[at].story_mut().has_worktree = true;
             }
             self.entries[at].ready = ready;
             if !unknown.is_empty() {

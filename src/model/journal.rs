@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Key, Mark, Patch, RunId, Text, Time};
+use super::{Key, Mark, Patch, RunId, Sighting, Text, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -83,15 +83,10 @@ pub struct JournalEntry {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Trace {
-    Task {
-        key: Key,
-        patches: Vec<Patch>,
-        before: Box<Mark>,
-        after: Box<Mark>,
-    },
+    Task(Box<TaskTrace>),
     Created {
         key: Key,
-        substance: u64,
+        fingerprint: u64,
     },
     Decided {
         plan: Text,
@@ -99,4 +94,15 @@ pub enum Trace {
     },
     /// Something that cannot be taken back, and what to do instead.
     Final(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TaskTrace {
+    pub key: Key,
+    pub epoch: Text,
+    pub patches: Vec<Patch>,
+    pub before: Mark,
+    pub after: Mark,
+    /// The task's clock before the change, so that a stuck task is stuck again after an undo.
+    pub sighting: Option<Sighting>,
 }

@@ -20,6 +20,8 @@ pub struct Project {
     /// The verify commands, configured or detected.
     pub checks: VerifySettings,
     pub in_git: bool,
+    /// Kenaz's own script for adding a note, where the project has one that can be run.
+    pub note_script: Option<PathBuf>,
     /// swarmdeck's own executable.
     pub program: PathBuf,
     pub read_only: bool,

@@ -70,7 +70,8 @@ impl Snapshot {
             schedule: inspection.graph.schedule(|_| true),
             checks: inspection.checks(),
             critic: self.runs.iter().rev().find(|run| run.spec.plan.as_ref() == Some(&plan.id)).cloned(),
-            changed_since_submitted: changed && record.is_some_and(|r| r.submitted && r.decision.is_none()),
+            changed_since_submitted: changed
+                && record.is_some_and(|r| r.submitted && r.decision.as_ref().is_none_or(|d| !d.approved)),
             content: content.clone(),
             earlier,
         }
@@ -144,6 +145,8 @@ impl Inspection<'_> {
         if self.plan.origin == PlanOrigin::Submitted {
             let own: foldhash::HashSet<&Key> = self.plan.record.iter().flat_map(|record| &record.tasks).collect();
             let taken = |id: &str| snapshot.index.with_id(id).any(|at| !own.contains(&snapshot.entries[at].key()));
+            let unfit = |id: &str| !is_harmless(id) || id.contains(['/', ':']) || id.len() > 200;
+            report(true, "ids that cannot name a file", ids(&|_, task| unfit(&task.id)));
             report(true, "ids that clash with existing tasks", ids(&|_, task| taken(&task.id)));
         }
         let unknown = |on: &str| !self.places.contains_key(on) && snapshot.matching(on).is_empty();

@@ -25,6 +25,8 @@ pub struct Snapshot {
     pub runs: Vec<Arc<Run>>,
     /// How each live run's output has grown.
     pub output: HashMap<RunId, Output>,
+    /// What each [failing log](Snapshot::failing_log) says, by entry.
+    pub failures: HashMap<usize, Arc<Failure>>,
     /// The latest entries, oldest first.
     pub journal: Vec<Arc<JournalEntry>>,
     pub roles: Vec<Role>,
@@ -39,6 +41,13 @@ pub struct Snapshot {
     /// The next moment at which the passing of time alone changes who needs attention.
     pub next_deadline: Option<Time>,
     pub(super) index: Index,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Failure {
+    /// The log's first real error, with a few lines after it. Empty if none was recognised.
+    pub error: String,
+    pub ending: String,
 }
 
 /// A live run's log, as last seen.

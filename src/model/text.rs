@@ -42,6 +42,15 @@ pub fn some_of<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
     }
 }
 
+/// Whether an id means nothing special to a shell, an argument parser or a path.
+pub fn is_harmless(id: &str) -> bool {
+    let plain = |part: &str| {
+        part.starts_with(|c: char| c.is_alphanumeric() || c == '_')
+            && part.chars().all(|c| c.is_alphanumeric() || "._-:@+".contains(c))
+    };
+    id.split('/').all(plain)
+}
+
 /// Lower-case hex SHA-256: what an approval or a trust decision is bound to.
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))

@@ -1,0 +1,321 @@
+//! Starting runs: a role on a task, a plan or a goal, and the checks.
+
+use std::time::Duration;
+
+use super::change::Change;
+use super::presets::{self, Call};
+use super::proposal::{Checked, Planner, Refusal, refuse};
+use super::step::quoted;
+use super::tasks::{not_while_running, standing};
+use super::{Action, Step, prompt};
+use crate::model::*;
+
+/// For a role and a task that both name no time limit.
+const DEFAULT_TIMEOUT: Duration = Duration::from_hours(1);
+/// Above the sum of the three levels' own limits, with their retries.
+const VERIFY_TIMEOUT: Duration = Duration::from_hours(1);
+
+/// The role that a task gets when nobody names one: the one that last worked on it, its own, or the executor.
+pub fn default_role<'a>(snapshot: &'a Snapshot, entry: &'a Entry) -> &'a str {
+    let known = |name: &&Text| snapshot.role(name).is_some();
+    let last = entry.own_round().map(|run| &run.spec.role);
+    last.into_iter().chain([&entry.role]).find(known).map_or("executor", Text::as_str)
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn dispatch(&mut self, ids: &[Text], role: Option<&str>, prompt: Option<&str>) -> Checked {
+        let named = role.map(|role| self.role(role)).transpose()?;
+        if let ([id], Some(role)) = (ids, named.filter(|role| role.kind == Work::Review))
+            && let Some(plan) = self.snapshot.plan(id).filter(|plan| plan.state == PlanState::Pending)
+        {
+            return self.criticise(&plan, role, prompt);
+        }
+        let verb = named.map_or("Dispatch".into(), |role| format!("Dispatch {} on", role.name));
+        self.each(&verb, ids, |planner, at| {
+            let role = named.map_or_else(|| planner.role(default_role(planner.snapshot, planner.entry(at))), Ok)?;
+            planner.dispatch_one(at, role, prompt)
+        })
+    }
+
+    fn dispatch_one(&mut self, at: usize, role: &Role, prompt: Option<&str>) -> Checked {
+        let entry = self.entry(at);
+        let (name, mut change) = (entry.name(), self.track(entry)?);
+        self.approved(entry)?;
+        not_while_running(entry)?;
+        if entry.state == State::Running {
+            let holder = if entry.owner.is_empty() { String::new() } else { format!(", held by {}", entry.owner) };
+            let why = format!("{name} is already in flight elsewhere ({}{holder})", entry.status);
+            self.unless_forced(Refusal::new(why).offering(Action::Resume(vec![name.clone()])))?;
+        }
+
+        // A role of another kind than the task's own looks on, and the task's status stays as it is.
+        let own_kind =
+            self.snapshot.role(entry.last_round().map_or(&entry.role, |run| &run.spec.role)).map(|own| own.kind);
+        let unfinished = !matches!(entry.state, State::Verifying | State::Done);
+        let is_step = role.kind != Work::Plan && unfinished && own_kind.is_none_or(|kind| kind == role.kind);
+        let carries = role.kind == Work::Implement || is_step;
+        let author = entry.last_round().map_or([&entry.role, &entry.owner], |run| [&run.spec.role; 2]);
+        let own_work = author.iter().any(|author| author.eq_ignore_ascii_case(&role.name));
+        if own_work && !carries && role.kind.judges() {
+            return refuse(format!("{} did the work on {name}, and may not verify its own work", role.name));
+        }
+
+        if carries {
+            match entry.state {
+                State::Queued | State::Running | State::Failed => {}
+                State::Verifying if entry.standing_failure().is_some() => {}
+                State::Verifying => {
+                    let own =
+                        if own_work { format!(", and {} may not verify its own work", role.name) } else { "".into() };
+                    let offer = Action::SendBack { ids: vec![name.clone()], note: String::new() };
+                    self.unless_forced(Refusal::new(format!("{name} has been handed in{own}")).offering(offer))?;
+                }
+                _ => self.unless_forced(Refusal::new(standing(entry)).offering(Action::Resume(vec![name.clone()])))?,
+            }
+            if let unmet @ [_, ..] = &self.snapshot.unmet(at)[..] {
+                self.unless_forced(Refusal::new(format!(
+                    "{name} has unmet dependencies: it waits on {}",
+                    some_of(unmet)
+                )))?;
+            }
+            let (rounds, most) = (entry.rounds(), self.snapshot.max_rounds(entry));
+            if rounds >= most {
+                let why = format!("{name} has spent its attempts ({rounds} of {most}); resuming it renews them");
+                self.unless_forced(Refusal::new(why).offering(Action::Resume(vec![name])))?;
+            }
+            if entry.state != State::Queued {
+                change.requeue()?;
+            }
+        }
+        self.launch_on(at, role, carries, prompt, &mut change)?;
+        self.commit(change);
+        Ok(())
+    }
+
+    /// Starts the role of an earlier round again, on a task that is being requeued.
+    pub(super) fn restart(&mut self, at: usize, round: &Run, change: &mut Change) -> Checked {
+        self.approved(self.entry(at))?;
+        match &self.snapshot.unmet(at)[..] {
+            [] => self.launch_on(at, self.role(&round.spec.role)?, true, None, change),
+            unmet => refuse(format!("it waits on {}", some_of(unmet))),
+        }
+    }
+
+    fn launch_on(
+        &mut self,
+        at: usize,
+        role: &Role,
+        carries: bool,
+        prompt: Option<&str>,
+        change: &mut Change,
+    ) -> Checked {
+        let entry = self.entry(at);
+        let agent = self.snapshot.agent_for(role);
+        let same = |run: &&std::sync::Arc<Run>| carries && run.spec.role == role.name && run.spec.agent == agent;
+        let session = entry.own_round().filter(same).and_then(|run| run.session.as_deref());
+        let spec = RunSpec {
+            carries,
+            announces_start: carries && entry.moves.route(Move::Begin) != entry.moves.route(Move::Dispatch),
+            place: self.place(at, Some(role), carries),
+            timeout: role.timeout.or(entry.timeout.filter(|own| carries && !own.is_zero())).unwrap_or(DEFAULT_TIMEOUT),
+            ..self.spec(role, Some(entry), session)?
+        };
+        if carries {
+            change.go(Move::Dispatch)?;
+        }
+        let prompt =
+            prompt.map_or_else(|| prompt::for_task(self.snapshot, at, role, self.request.action.note()), Into::into);
+        self.step(Step::Launch { spec: spec.into(), prompt });
+        Ok(())
+    }
+
+    pub(super) fn pursue(&mut self, goal: &str, role: &str, prompt: Option<&str>) -> Checked {
+        let role = self.role(role)?;
+        if role.kind.edits() {
+            return refuse(format!(
+                "{} edits files, so it needs a task; a planner can make tasks of a goal",
+                role.name
+            ));
+        }
+        let Some(title) = goal.lines().next() else { return refuse("the goal is empty") };
+        let spec = RunSpec { title: title.into(), ..self.spec(role, None, None)? };
+        self.proposal.summary = format!("Dispatch {} on “{title}”", role.name);
+        let prompt = prompt.map_or_else(|| prompt::for_goal(self.snapshot, goal, role), Into::into);
+        self.step(Step::Launch { spec: spec.into(), prompt });
+        Ok(())
+    }
+
+    fn criticise(&mut self, plan: &Plan, role: &Role, prompt: Option<&str>) -> Checked {
+        let review = self.snapshot.review(plan, &[]);
+        if let Some(run) = review.critic.filter(|run| run.state.is_live()) {
+            return refuse(format!("{} is already reading {}, in run {}", run.spec.role, plan.id, run.id));
+        }
+        let spec = RunSpec { plan: Some(plan.id.clone()), title: plan.title.clone(), ..self.spec(role, None, None)? };
+        self.proposal.summary = format!("Dispatch {} on plan {}", role.name, plan.id);
+        self.rest_on(&review.content.hash);
+        let prompt = prompt.map_or_else(|| prompt::for_plan(&review.content, role), Into::into);
+        self.step(Step::Launch { spec: spec.into(), prompt });
+        Ok(())
+    }
+
+    pub(super) fn verify(&mut self, at: usize, levels: &[u8]) -> Checked {
+        let (entry, project) = (self.entry(at), &self.snapshot.project);
+        let inside = |run: &Run| self.request.actor == Actor::Run(run.id) && run.spec.carries;
+        if entry.story().runs.iter().any(|run| inside(run)) {
+            return refuse(format!("this run implements {}, and may not verify its own work", entry.name()));
+        }
+        not_while_running(entry)?;
+        self.can_verify()?;
+        let levels = if levels.is_empty() { vec![1, 2, 3] } else { levels.to_vec() };
+        if levels.contains(&1) {
+            let commands = project.checks.level_one().into_iter();
+            self.proposal.advice.extend(commands.map(|(name, command)| format!("Level 1 {name}: {}", quoted(command))));
+        }
+        let job = VerifyJob {
+            root: project.root.clone(),
+            source: entry.source.into(),
+            task: entry.id.clone(),
+            levels,
+            commands: project.checks.clone(),
+            endpoints: entry.more().endpoints.clone(),
+            required_env: entry.more().required_env.clone(),
+            scope_paths: entry.more().scope_paths.clone(),
+        };
+        let spec = RunSpec {
+            role: "verify".into(),
+            kind: Work::Verify,
+            command: vec![project.program.display().to_string(), "checks".into()],
+            place: self.place(at, None, false),
+            timeout: VERIFY_TIMEOUT,
+            ..self.common(Some(entry))
+        };
+        let prompt = serde_json::to_string(&job).map_err(|error| Refusal::new(error.to_string()))?;
+        self.step(Step::Launch { spec: spec.into(), prompt });
+        Ok(())
+    }
+
+    pub(super) fn can_verify(&self) -> Checked {
+        self.trusted(&["verify", "limits"], "")?;
+        if self.snapshot.project.checks.level_one().is_empty() {
+            return refuse(
+                "there is nothing to run at level 1: no Cargo, npm or Python project was found, so name a build, \
+                 test or lint command under [verify] in swarmdeck.toml",
+            );
+        }
+        Ok(())
+    }
+
+    fn approved(&self, entry: &Entry) -> Checked {
+        if entry.approved {
+            return Ok(());
+        }
+        refuse(match entry.story().plan.map(|plan| &self.snapshot.plans[plan]) {
+            Some(plan) if plan.id != entry.name() => {
+                format!("{} is not approved: its plan {} is {}", entry.name(), plan.id, plan.state.name())
+            }
+            _ => format!("{} is not approved yet", entry.name()),
+        })
+    }
+
+    /// Refuses while one of these sections, or this role, waits for trust.
+    pub(super) fn trusted(&self, sections: &[&str], role: &str) -> Checked {
+        let project = &self.snapshot.project;
+        if let Some(problem) = &project.misconfigured {
+            return refuse(format!("the configuration cannot be read: {problem}"));
+        }
+        let Some(untrusted) = &project.untrusted else { return Ok(()) };
+        let section = untrusted.sections.iter().find(|section| sections.contains(&section.as_str()));
+        let held_back = match (untrusted.roles.iter().find(|name| name.eq_ignore_ascii_case(role)), section) {
+            (Some(role), _) => format!("the role {role}"),
+            (None, Some(section)) => format!("`{section}`"),
+            (None, None) => return Ok(()),
+        };
+        let why = format!("swarmdeck.toml sets {held_back}, and is not trusted as it now stands");
+        Err(Refusal::new(why).offering(Action::Trust))
+    }
+
+    pub(super) fn role(&self, name: &str) -> Result<&'a Role, Refusal> {
+        self.trusted(&["limits", "worktree", "agent"], name)?;
+        let role = self.snapshot.role(name).ok_or_else(|| {
+            let known: Vec<_> = self.snapshot.roles.iter().map(|role| role.name.as_str()).collect();
+            Refusal::new(format!("there is no role {name}; the roles are {}", known.join(", ")))
+        })?;
+        if role.command.is_empty() && self.snapshot.agent_for(role).is_none() {
+            return refuse(format!(
+                "no agent program is on PATH: install claude, codex, opencode or gemini, or give the role a \
+                 command under [roles.{}] in swarmdeck.toml",
+                role.name
+            ));
+        }
+        Ok(role)
+    }
+
+    fn common(&self, entry: Option<&Entry>) -> RunSpec {
+        RunSpec {
+            task: entry.map(|entry| entry.key()),
+            title: entry.map(|entry| entry.title.clone()).unwrap_or_default(),
+            max_runs: self.snapshot.settings().limits.max_runs,
+            parent: if let Actor::Run(run) = self.request.actor { Some(run) } else { None },
+            sources: self.snapshot.project.sources.clone(),
+            unattended: self.request.actor == Actor::Autopilot,
+            ..RunSpec::default()
+        }
+    }
+
+    fn spec(&self, role: &Role, entry: Option<&Entry>, session: Option<&str>) -> Result<RunSpec, Refusal> {
+        let (root, task_id) = (&self.snapshot.project.root, entry.map_or("", |entry| &entry.id));
+        let agent = self.snapshot.agent_for(role);
+        // A command such as `ssh` or `sh -c` hands its arguments to a shell.
+        let wants_id = role.command.iter().chain(&role.args).any(|word| word.contains("{task_id}"));
+        if wants_id && entry.is_some() && !is_harmless(task_id) {
+            return refuse(format!(
+                "the id “{task_id}” could be taken for a flag, a path or shell code, so it cannot fill {{task_id}}; \
+                 have {} read SWARMDECK_TASK_ID instead",
+                role.name
+            ));
+        }
+        let fill = |word: &String| word.replace("{project}", &root.to_string_lossy()).replace("{task_id}", task_id);
+        let filled = Role { args: role.args.iter().map(fill).collect(), ..role.clone() };
+        let mut command: Vec<String> = match agent {
+            Some(Agent::Kenaz) if role.command.is_empty() && entry.is_none() => {
+                return refuse("Kenaz's agent works only on tasks; give this role another agent");
+            }
+            Some(agent) if role.command.is_empty() => {
+                presets::command(agent, &Call { role: &filled, task_id, root, session })
+            }
+            _ => role.command.iter().map(fill).chain(filled.args).collect(),
+        };
+        // The script that the operator trusted is the one in the main checkout, not a worktree's copy.
+        if let Some(program) = command.first_mut().filter(|program| program.contains('/')) {
+            *program = root.join(program.trim_start_matches("./")).display().to_string();
+        }
+        Ok(RunSpec {
+            role: role.name.clone(),
+            kind: role.kind,
+            agent,
+            command,
+            timeout: role.timeout.unwrap_or(DEFAULT_TIMEOUT),
+            role_max_runs: role.max_runs,
+            ..self.common(entry)
+        })
+    }
+
+    /// Work is judged and repaired where it was done.
+    fn place(&self, at: usize, role: Option<&Role>, carries: bool) -> Place {
+        let (snapshot, entry) = (self.snapshot, self.entry(at));
+        let has_ours = |entry: &Entry| entry.story().runs.iter().any(|run| run.worktree.is_some());
+        let ours = Place::Worktree { setup: snapshot.settings().worktree.setup.clone() };
+        // What its dependencies made is on the integration branch, and not in the project root.
+        let builds_on_ours = || snapshot.graph.waits_on(at).any(|other| has_ours(self.entry(other)));
+        let in_place = |role: &Role| snapshot.agent_for(role) == Some(Agent::Kenaz) || role.worktree == Some(false);
+        match (role, snapshot.workplace(entry)) {
+            (Some(role), _) if carries && in_place(role) => Place::Root,
+            _ if has_ours(entry) && entry.last_round().is_none_or(|run| carries || run.spec.place != Place::Root) => {
+                ours
+            }
+            (_, Some((theirs, _))) if !has_ours(entry) => Place::Folder(theirs),
+            (Some(role), _) if carries && snapshot.project.in_git && (role.kind.edits() || builds_on_ours()) => ours,
+            _ => Place::Root,
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! Submitting, revising and deciding plans, and the new tasks that come of them.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use compact_str::format_compact;
+
+use super::Step;
+use super::proposal::{Checked, Planner, Refusal, refuse};
+use super::tasks::standing;
+use crate::model::*;
+
+impl Planner<'_> {
+    fn open_plan(&mut self, verb: &str, id: &str) -> Result<Plan, Refusal> {
+        let plan = match (self.snapshot.plan(id), self.snapshot.find(id)) {
+            (Some(plan), _) => plan,
+            (None, Err(NotFound::Unknown(_))) => {
+                return Err(Refusal::not_found(format!("there is no plan or task {id}")));
+            }
+            (None, found) => {
+                let entry = self.entry(found?);
+                let plan = entry.story().plan.map(|plan| &self.snapshot.plans[plan]).filter(|_| !entry.approved);
+                let hint = plan.map(|plan| format!("; it belongs to the plan {}", plan.id)).unwrap_or_default();
+                return refuse(format!("{}, not proposed{hint}", standing(entry)));
+            }
+        };
+        if plan.origin == PlanOrigin::Tasks(Vec::new()) {
+            return refuse(format!("{id} is already {}", plan.state.name()));
+        }
+        self.proposal.summary = format!("{verb} {}: {}", plan.id, plan.title);
+        self.proposal.plan = Some(plan.id.clone());
+        Ok(plan)
+    }
+
+    pub(super) fn approve(&mut self, id: &str, note: &str, shown: Option<&PlanText>, left_out: &[Text]) -> Checked {
+        self.operator_only("approve a plan")?;
+        let plan = self.open_plan("Approve", id)?;
+        if plan.state == PlanState::Approved {
+            return refuse(format!("{id} is already approved"));
+        }
+        if let Some(why) = &plan.broken {
+            return refuse(format!("{id} cannot be read: {why}"));
+        }
+        let review = self.snapshot.review(&plan, left_out);
+        let content = &review.content;
+        let changed = |since, difference| Refusal {
+            difference,
+            ..Refusal::new(format!("{id} has changed since it was {since}"))
+        };
+        match shown {
+            Some(shown) if shown.hash == content.hash => {}
+            Some(shown) if shown.text.is_empty() => return Err(changed("shown", review.difference())),
+            Some(shown) => return Err(changed("shown", difference(&shown.text, &content.text))),
+            None if review.changed_since_submitted => {
+                return Err(changed("submitted; submit it again, or read it in Plans", review.difference()));
+            }
+            None => {}
+        }
+        if let Some(check) = review.checks.iter().find(|check| check.blocking) {
+            return refuse(format!("{id} cannot be approved with {}", check.message));
+        }
+        let ids: foldhash::HashSet<&Text> = content.tasks.iter().map(|task| &task.id).collect();
+        if let Some(stranger) = left_out.iter().find(|id| !ids.contains(id)) {
+            return Err(Refusal::not_found(format!("{id} has no task {stranger}")));
+        }
+        let left_out: foldhash::HashSet<&Text> = left_out.iter().collect();
+        let root_out = matches!(plan.origin, PlanOrigin::Tasks(_)) && left_out.contains(&content.tasks[0].id);
+        if root_out || (!ids.is_empty() && left_out.len() == ids.len()) {
+            return refuse(format!("that leaves nothing of {id} to approve; reject it instead"));
+        }
+        self.proposal.advice.extend(review.checks.iter().map(|check| format!("Advice: {}", check.message)));
+        self.decide(&plan, content, Decision { approved: true, note: note.into(), at: self.now }, &left_out)
+    }
+
+    pub(super) fn reject(&mut self, id: &str, note: &str) -> Checked {
+        self.operator_only("decide on a plan")?;
+        let plan = self.open_plan("Reject", id)?;
+        match plan.state {
+            _ if note.is_empty() => return refuse("say why, so that its author can do better"),
+            PlanState::Rejected => return refuse(format!("{id} is already rejected")),
+            PlanState::Approved => self.unless_forced(Refusal::new(format!("{id} is already approved")))?,
+            PlanState::Pending => {}
+        }
+        let content = self.snapshot.review(&plan, &[]).content;
+        self.decide(&plan, &content, Decision { approved: false, note: note.into(), at: self.now }, &Default::default())
+    }
+
+    fn decide(
+        &mut self,
+        plan: &Plan,
+        content: &Arc<PlanText>,
+        decision: Decision,
+        left_out: &foldhash::HashSet<&Text>,
+    ) -> Checked {
+        self.rest_on(&content.hash);
+        let mut record = revised(plan.record.as_deref(), content);
+        (record.id, record.file) = (plan.id.clone(), plan.file.clone());
+        let mut new_tasks = Vec::new();
+        match &plan.origin {
+            PlanOrigin::Tasks(members) => {
+                self.decide_tasks(members, &decision, left_out)?;
+                record.tasks = members.iter().map(|&at| self.entry(at).key()).collect();
+            }
+            PlanOrigin::Gate { source, file } => {
+                self.step(Step::Gate {
+                    source,
+                    file: file.clone(),
+                    hash: content.hash.clone(),
+                    passed: decision.approved,
+                });
+            }
+            PlanOrigin::Submitted if decision.approved => {
+                let exists = |task: &Draft| !self.snapshot.matching(&task.id).is_empty();
+                let wanted = content.tasks.iter().filter(|task| !left_out.contains(&task.id));
+                let (old, new): (Vec<&Draft>, Vec<&Draft>) = wanted.partition(|task| exists(task));
+                if !old.is_empty() {
+                    let names = some_of(old.iter().map(|task| &task.id));
+                    self.proposal.advice.push(format!("Created by an earlier approval, and left as they are: {names}"));
+                }
+                new_tasks = new.into_iter().cloned().collect();
+            }
+            PlanOrigin::Submitted | PlanOrigin::Board(_) => {}
+        }
+        let source = self.intake();
+        record.owed = new_tasks.iter().map(|task| task.id.clone()).collect();
+        record.tasks.retain(|key| self.snapshot.entry(key).is_some());
+        record.tasks.extend(record.owed.iter().map(|id| Key::new(source, id)));
+        self.proposal.tasks.extend(record.owed.iter().map(|id| Key::new(source, id)));
+        record.decision = Some(decision);
+
+        let edits =
+            |step: &Step| matches!(step, Step::Gate { .. }) || matches!(step, Step::Change(c) if !c.patches.is_empty());
+        if new_tasks.is_empty() && !self.proposal.steps.iter().any(edits) {
+            self.proposal
+                .advice
+                .push("No file changes: the decision is only recorded, for `plan wait` to report.".into());
+        }
+        self.step(Step::Record(record.into()));
+        if !new_tasks.is_empty() {
+            self.step(Step::Create { source, tasks: new_tasks, plan: Some(plan.id.clone()) });
+        }
+        Ok(())
+    }
+
+    /// The root goes last. After a crash it is still proposed, which holds its children back and lets the
+    /// decision be made again.
+    fn decide_tasks(&mut self, members: &[usize], decision: &Decision, left_out: &foldhash::HashSet<&Text>) -> Checked {
+        let mut dropped = left_out.clone();
+        for entry in members.iter().map(|&at| self.entry(at)) {
+            if dropped.contains(&entry.parent) {
+                dropped.insert(&entry.id);
+            }
+        }
+        for &at in members[1..].iter().chain(&members[..1]) {
+            let entry = self.entry(at);
+            let mut change = self.edit(entry)?;
+            if !decision.approved || dropped.contains(&entry.id) {
+                change.go(Move::Cancel)?;
+            } else {
+                change.mark.approved = Some(entry.draft().substance());
+                if entry.state == State::Proposed {
+                    change.go(Move::Approve)?;
+                }
+            }
+            if at == members[0] {
+                self.add_note(&mut change, &decision.note);
+            }
+            self.involve(entry);
+            self.commit(change);
+        }
+        Ok(())
+    }
+
+    /// The same file keeps its id. The same content keeps its decision too, so asking twice loses no answer.
+    pub(super) fn submit(&mut self, file: Option<&Path>, content: &Arc<PlanText>) -> Checked {
+        let submitted = || self.snapshot.plans.iter().filter_map(|plan| plan.record.as_deref()).filter(|r| r.submitted);
+        let same =
+            |record: &&PlanRecord| record.file.as_deref() == file && (file.is_some() || record.revision == *content);
+        let known = submitted().find(same);
+        let highest = submitted().filter_map(|record| record.id.strip_prefix("p-")?.parse::<u64>().ok()).max();
+        let mut unused = (highest.unwrap_or(0) + 1..)
+            .map(|n| format_compact!("p-{n}"))
+            .filter(|id| self.snapshot.matching(id).is_empty());
+        let id = known.map(|record| record.id.clone()).or_else(|| unused.next()).unwrap_or_default();
+
+        self.proposal.summary = format!("Submit {id}: {}", content.title);
+        self.proposal.plan = Some(id.clone());
+        if known.is_none_or(|record| record.revision.hash != content.hash) {
+            let record =
+                PlanRecord { id, submitted: true, file: file.map(Into::into), at: self.now, ..revised(known, content) };
+            self.step(Step::Record(record.into()));
+        }
+        Ok(())
+    }
+
+    pub(super) fn revise(&mut self, id: &str, file: &Path, from: &str, text: &str) -> Checked {
+        self.operator_only("edit a plan")?;
+        let plan = self.open_plan("Revise", id)?;
+        let root = &self.snapshot.project.root;
+        let is_it = |known: &Path| root.join(known) == root.join(file);
+        let member = match &plan.origin {
+            PlanOrigin::Tasks(members) => {
+                members.iter().map(|&at| self.entry(at)).find(|entry| is_it(&entry.file.path))
+            }
+            _ => None,
+        };
+        if let Some(entry) = member {
+            self.edit(entry)?;
+        } else if !plan.file.as_deref().is_some_and(is_it) {
+            return refuse(format!("{} is not a file of the plan {id}", file.display()));
+        }
+        self.rest_on(text);
+        self.step(Step::Rewrite {
+            file: file.into(),
+            from: from.into(),
+            text: text.into(),
+            plan: (plan.origin == PlanOrigin::Submitted).then_some(plan.id),
+            source: member.map(|entry| entry.source),
+        });
+        Ok(())
+    }
+
+    pub(super) fn create(&mut self, draft: &Draft) -> Checked {
+        self.operator_only("add a task without a plan")?;
+        let numbers = self.snapshot.entries.iter().filter_map(|entry| entry.id.strip_prefix("T-")?.parse::<u32>().ok());
+        let next = || format_compact!("T-{}", u64::from(numbers.max().unwrap_or(0)) + 1);
+        let task = Draft { id: if draft.id.is_empty() { next() } else { draft.id.clone() }, ..draft.clone() };
+        if task.title.trim().is_empty() {
+            return refuse("a task needs a title");
+        } else if !is_harmless(&task.id) || task.id.contains(['/', ':']) {
+            return refuse(format!("the id “{}” cannot name a file", task.id));
+        } else if !self.snapshot.matching(&task.id).is_empty() {
+            return refuse(format!("there is already a task {}", task.id));
+        }
+        for name in task.depends_on.iter().filter(|name| self.snapshot.matching(name).is_empty()) {
+            self.unless_forced(Refusal::new(format!("it would wait for ever on {name}, which is not a task")))?;
+        }
+        self.proposal.summary = format!("Create {}: {}", task.id, task.title);
+        self.proposal.tasks.push(Key::new(self.intake(), &task.id));
+        self.step(Step::Create { source: self.intake(), tasks: vec![task], plan: None });
+        Ok(())
+    }
+
+    /// New tasks are Kenaz files, unless a swarm board that we can write is the project's only source.
+    fn intake(&self) -> &'static str {
+        let found = |source| self.snapshot.looked.iter().any(|place| place.source == source && place.found);
+        let on_board = |entry: &Entry| entry.source == "swarm" && entry.moves.read_only.is_none();
+        let entries = &self.snapshot.entries;
+        let only_board = entries.iter().all(on_board) && (!entries.is_empty() || found("swarm"));
+        if only_board && !found("kenaz") { "swarm" } else { "kenaz" }
+    }
+}
+
+/// The record with `content` as its undecided revision, and the one before it kept for comparison.
+pub fn revised(record: Option<&PlanRecord>, content: &Arc<PlanText>) -> PlanRecord {
+    let mut record = record.cloned().unwrap_or_default();
+    if record.revision.hash != content.hash && !record.revision.hash.is_empty() {
+        record.previous = Some(record.revision.text.as_str().into());
+    }
+    PlanRecord { revision: content.clone(), decision: None, owed: Vec::new(), ..record }
+}

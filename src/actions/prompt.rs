@@ -1,0 +1,110 @@
+//! Prompts. Each stands alone: an agent that has seen nothing else can work from it.
+
+use crate::model::*;
+
+#[derive(Default)]
+struct Prompt(String);
+
+impl Prompt {
+    fn of(role: &Role) -> Prompt {
+        let instructions = role.instructions.trim();
+        Prompt(if instructions.is_empty() { String::new() } else { format!("{instructions}\n\n") })
+    }
+
+    fn section(&mut self, heading: &str, body: &str) {
+        if !body.trim().is_empty() {
+            self.0 += &format!("## {heading}\n\n{}\n\n", body.trim_end());
+        }
+    }
+
+    fn list<T: std::fmt::Display>(&mut self, heading: &str, items: impl IntoIterator<Item = T>) {
+        self.section(heading, &items.into_iter().map(|item| format!("- {item}\n")).collect::<String>());
+    }
+
+    fn ask_for_plan(&mut self, snapshot: &Snapshot) {
+        let roles = snapshot.roles.iter().filter(|role| role.kind != Work::Plan && role.name != "critic");
+        let roles: Vec<_> = roles.map(|role| role.name.as_str()).collect();
+        let latest = snapshot.entries.iter().rev().map(|entry| &entry.id);
+        let taken =
+            if snapshot.entries.is_empty() { String::new() } else { format!(" Ids in use: {}.", some_of(latest)) };
+        self.ask_for(
+            &format!("Roles: {}. Give your ids a new prefix of their own.{taken}", roles.join(", ")),
+            r#"{"title": "...", "tasks": [{"id": "...", "title": "...", "description": "...", "role": "executor", "depends_on": [], "acceptance": ["..."], "scope_paths": ["..."]}]}"#,
+        );
+    }
+
+    fn ask_for(&mut self, advice: &str, shape: &str) {
+        let how = "End your last message with JSON of this shape, or write it to the file that SWARMDECK_RESULT names";
+        self.section("Your result", &format!("{advice} {how}:\n\n```json\n{shape}\n```"));
+    }
+}
+
+/// `note` is one that the same action is adding, so that the task does not hold it yet.
+pub(super) fn for_task(snapshot: &Snapshot, at: usize, role: &Role, note: &str) -> String {
+    let entry = &snapshot.entries[at];
+    let mut prompt = Prompt::of(role);
+    prompt.0 += &format!("# Task {}: {}\n\n", entry.id, entry.title);
+    prompt.section("Description", &entry.description);
+    prompt.list("Done when", &entry.more().acceptance);
+    prompt.list("Scope: stay inside these paths", &entry.more().scope_paths);
+    let earlier = snapshot.graph.waits_on(at).map(|other| &snapshot.entries[other]).take(20);
+    prompt.list("It builds on", earlier.map(|other| format!("{} {} ({})", other.id, other.title, other.state)));
+
+    let plan_note = entry.story().plan.map(|plan| snapshot.plans[plan].note.as_str());
+    let parent = snapshot.position(entry.source, &entry.parent).map(|parent| &snapshot.entries[parent]);
+    let mut notes: Vec<&str> =
+        parent.into_iter().flat_map(Entry::notes).chain(plan_note).chain(entry.notes()).collect();
+    notes.push(note);
+    let mut seen = foldhash::HashSet::default();
+    prompt.list("Notes", notes.into_iter().filter(|note| !note.is_empty() && seen.insert(*note)));
+
+    if role.kind.edits() {
+        let mut wrong = Vec::new();
+        let round = entry.last_round().filter(|run| !matches!(run.state, RunState::Succeeded | RunState::Queued));
+        wrong.extend(round.map(|run| match run.state {
+            RunState::Running => "The last run hung and was stopped.".into(),
+            _ => format!("The last run {}.", run.ending()),
+        }));
+        wrong.extend(
+            Some(entry.mark().reason.clone()).filter(|reason| !reason.is_empty() && !seen.contains(reason.as_str())),
+        );
+        for method in [Method::Checks, Method::Review] {
+            let newest = entry.story().verdicts.iter().find(|ruling| ruling.method == method);
+            if let Some(ruling) = newest.filter(|ruling| ruling.grade != Grade::Pass) {
+                wrong.push(format!("Verdict {}: {}", ruling.grade, ruling.why()));
+                wrong.extend(ruling.findings.iter().map(Finding::to_string));
+            }
+        }
+        prompt.list("This is a retry. What went wrong before", wrong);
+        if let Some(log) = snapshot.failures.get(&at) {
+            let quoted = |text: &str| text.lines().map(|line| format!("    {line}\n")).collect::<String>();
+            if !log.ending.contains(&log.error) {
+                prompt.section("The first error in the failing log", &quoted(&log.error));
+            }
+            prompt.section("The end of the failing log", &quoted(&log.ending));
+        }
+    }
+    if role.kind == Work::Plan {
+        prompt.ask_for_plan(snapshot);
+    }
+    prompt.0
+}
+
+pub(super) fn for_goal(snapshot: &Snapshot, goal: &str, role: &Role) -> String {
+    let mut prompt = Prompt::of(role);
+    prompt.section("Goal", goal);
+    if role.kind == Work::Plan {
+        prompt.ask_for_plan(snapshot);
+    }
+    prompt.0
+}
+
+pub(super) fn for_plan(plan: &PlanText, role: &Role) -> String {
+    let mut prompt = Prompt::of(role);
+    prompt.section("The plan", &plan.text);
+    prompt.ask_for(
+        "P0 and P1 mean that the plan must not run as it is; P2 should be mended; P3 is a remark.",
+        r#"{"findings": [{"severity": "P1", "message": "..."}]}"#,
+    );
+    prompt.0
+}

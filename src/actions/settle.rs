@@ -1,0 +1,84 @@
+//! Brings tasks in step with their runs, and finishes approvals that a crash cut short.
+
+use super::Step;
+use super::proposal::{Checked, Planner};
+use crate::model::*;
+
+impl Planner<'_> {
+    pub(super) fn settle(&mut self) -> Checked {
+        let mut news = Vec::new();
+        for run in self.snapshot.runs.iter().filter(|run| !run.settled) {
+            let entry = run.spec.task.as_ref().and_then(|key| self.snapshot.entry(key));
+            let steps = self.proposal.steps.len();
+            // A task that cannot be changed now, or that a broken file may be hiding, gets another try later.
+            let hidden = entry.is_none() && run.spec.carries && self.source_in_doubt(run);
+            if hidden || entry.is_some_and(|entry| self.follow(run, entry).is_err()) {
+                self.proposal.steps.truncate(steps);
+                continue;
+            }
+            if !run.state.is_live() {
+                self.step(Step::Settled { run: run.id, key: run.spec.task.clone() });
+            }
+            if self.proposal.steps.len() > steps {
+                let on = entry.map(|entry| format!(" on {}", entry.name())).unwrap_or_default();
+                let how = if run.state.is_live() { "started".into() } else { run.ending() };
+                news.push(format!("{} run {}{on} {how}", run.spec.role, run.id));
+                self.proposal.tasks.extend(run.spec.task.clone());
+            }
+        }
+        for record in self.snapshot.plans.iter().filter_map(|plan| plan.record.as_ref()).filter(|r| !r.owed.is_empty())
+        {
+            let owed: foldhash::HashSet<&Text> = record.owed.iter().collect();
+            let missing = |task: &&Draft| owed.contains(&task.id) && self.snapshot.matching(&task.id).is_empty();
+            let tasks = record.revision.tasks.iter().filter(missing).cloned().collect();
+            let on_board = record.tasks.last().is_some_and(|key| key.source() == "swarm");
+            self.step(Step::Create {
+                source: if on_board { "swarm" } else { "kenaz" },
+                tasks,
+                plan: Some(record.id.clone()),
+            });
+            news.push(format!("Finish creating the tasks of {}", record.id));
+        }
+        self.proposal.summary = some_of(news);
+        Ok(())
+    }
+
+    fn source_in_doubt(&self, run: &Run) -> bool {
+        let source = run.spec.task.as_ref().map(Key::source);
+        let places = self.snapshot.looked.iter().filter(|place| Some(place.source) == source);
+        run.spec.sources != self.snapshot.project.sources
+            || places.into_iter().any(|place| self.snapshot.problems.iter().any(|p| p.file.starts_with(&place.path)))
+    }
+
+    fn follow(&mut self, run: &Run, entry: &Entry) -> Checked {
+        let mut change = self.track(entry)?;
+        let current = entry.state == State::Running && entry.own_round().is_some_and(|round| round.id == run.id);
+        if current && run.started_at.is_some() && run.state != RunState::Lost {
+            change.go(Move::Begin)?;
+        }
+        let idle =
+            run.spec.kind == Work::Implement && run.worktree.as_ref().is_some_and(|tree| tree.changed == Some(false));
+        match run.state {
+            RunState::Succeeded if run.spec.kind == Work::Verify => {
+                let verdict = entry.story().verdicts.iter().find(|ruling| ruling.method == Method::Checks);
+                self.add_note(&mut change, &verdict.map(|ruling| ruling.note()).unwrap_or_default());
+            }
+            // A lost run leaves its task in flight, where it shows as stuck.
+            RunState::Queued | RunState::Running | RunState::Lost => {}
+            _ if !current => {}
+            RunState::Succeeded if idle && run.spec.unattended => {
+                change.go(Move::Fail)?;
+                change.mark.reason = format!("{} run {} claimed success but changed nothing", run.spec.role, run.id);
+            }
+            RunState::Succeeded => change.go(Move::HandIn)?,
+            RunState::Stopped if run.started_at.is_none() && !run.spec.unattended => change.requeue()?,
+            _ if run.rate_limited_until.is_some() && run.spec.unattended => change.requeue()?,
+            RunState::Failed | RunState::TimedOut | RunState::Stopped => {
+                change.go(Move::Fail)?;
+                change.mark.reason.clear();
+            }
+        }
+        self.commit(change);
+        Ok(())
+    }
+}

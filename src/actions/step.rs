@@ -1,0 +1,191 @@
+//! The things that the engine can do, and how each is put to the operator.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::model::*;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    /// Merges a task's branch into our integration branch.
+    Merge {
+        key: Key,
+        worktree: Worktree,
+    },
+    Change(Box<TaskChange>),
+    /// Adds a note through the orchestrator's own script.
+    Tell {
+        key: Key,
+        command: Vec<String>,
+    },
+    Create {
+        source: &'static str,
+        tasks: Vec<Draft>,
+        plan: Option<Text>,
+    },
+    /// Takes away a task that we created and that nobody has touched.
+    Delete {
+        key: Key,
+        file: Arc<SourceFile>,
+        fingerprint: u64,
+    },
+    Record(Box<PlanRecord>),
+    Gate {
+        source: &'static str,
+        file: PathBuf,
+        hash: String,
+        passed: bool,
+    },
+    /// `plan` is the submitted plan whose new revision this is; `source` reads the file if it holds tasks.
+    Rewrite {
+        file: PathBuf,
+        from: String,
+        text: String,
+        plan: Option<Text>,
+        source: Option<&'static str>,
+    },
+    Stop(RunId),
+    Launch {
+        spec: Box<RunSpec>,
+        prompt: String,
+    },
+    Settled {
+        run: RunId,
+        key: Option<Key>,
+    },
+    Undone(u64),
+    Trust(String),
+    HandOver(Text),
+    StartAutopilot(Mode),
+    StopAutopilot(Process),
+}
+
+/// Everything that one action does to one task.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TaskChange {
+    pub key: Key,
+    pub file: Arc<SourceFile>,
+    /// Of the record that the change was decided on. If that has changed, the change is refused.
+    pub fingerprint: u64,
+    pub patches: Vec<Patch>,
+    pub before: Mark,
+    pub after: Mark,
+    /// A clock to put back.
+    pub sighting: Option<Sighting>,
+}
+
+impl Step {
+    /// What can still be refused comes before what cannot be taken back.
+    pub(super) fn phase(&self) -> u8 {
+        match self {
+            Step::Merge { .. } | Step::Gate { .. } => 0,
+            Step::Change(_) | Step::Delete { .. } => 1,
+            _ => 2,
+        }
+    }
+
+    /// The task whose earlier steps must have worked for this one to go ahead.
+    pub fn task(&self) -> Option<&Key> {
+        match self {
+            Step::Merge { key, .. } | Step::Tell { key, .. } | Step::Delete { key, .. } => Some(key),
+            Step::Change(change) => Some(&change.key),
+            Step::Launch { spec, .. } => spec.task.as_ref(),
+            Step::Settled { key, .. } => key.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// The step in words. They hold text from tasks, so make them printable before showing them.
+    pub fn lines(&self) -> Vec<String> {
+        let line = match self {
+            Step::Change(change) => return change.lines(),
+            Step::Launch { spec, .. } => return launch_lines(spec),
+            Step::Settled { .. } | Step::Undone(_) => return Vec::new(),
+            Step::Merge { worktree, .. } => format!("Merge {} into the integration branch", worktree.branch),
+            Step::Tell { command, .. } => format!("Run {}", quoted(command)),
+            Step::Create { source, tasks, .. } => {
+                return tasks.iter().map(|task| format!("Create {source} task {}: {}", task.id, task.title)).collect();
+            }
+            Step::Delete { key, file, .. } => format!("Remove {} ({})", key.id(), file.path.display()),
+            Step::Record(record) => {
+                let state = match &record.decision {
+                    Some(decision) if decision.approved => "approved",
+                    Some(_) => "rejected",
+                    None => "awaiting a decision",
+                };
+                format!("Record plan {} as {state}, at SHA-256 {:.12}", record.id, record.revision.hash)
+            }
+            Step::Gate { file, passed, .. } => {
+                format!("Edit {}: add a human's {}", file.display(), if *passed { "pass" } else { "reject" })
+            }
+            Step::Rewrite { file, .. } => format!("Replace the text of {}", file.display()),
+            Step::Stop(run) => format!("Stop run {run}: interrupt it, then kill it after the grace period"),
+            Step::Trust(hash) => format!("Trust swarmdeck.toml at SHA-256 {hash:.12}"),
+            Step::HandOver(source) => format!("Let the autopilot dispatch {source} tasks"),
+            Step::StartAutopilot(mode) => {
+                format!("Start the autopilot in {} mode; it outlives this screen", mode.name())
+            }
+            Step::StopAutopilot(process) => format!("Stop the autopilot (pid {}); its runs go on", process.pid),
+        };
+        vec![line]
+    }
+}
+
+impl TaskChange {
+    fn lines(&self) -> Vec<String> {
+        let (id, before, after) = (self.key.id(), &self.before, &self.after);
+        let mut lines = Vec::new();
+        if !self.patches.is_empty() {
+            let patches: Vec<_> = self.patches.iter().map(Patch::to_string).collect();
+            lines.push(format!("Edit {id} in {}: {}", self.file.path.display(), patches.join(", ")));
+        }
+        let mut recorded = Vec::new();
+        match &after.overlay {
+            _ if after.overlay == before.overlay => {}
+            Some(overlay) => {
+                recorded.push(format!("it is {}, while its file still says {}", overlay.state, overlay.word))
+            }
+            None if self.patches.is_empty() => recorded.push("its file's own status holds again".into()),
+            None => {}
+        }
+        recorded.extend(after.notes.iter().skip(before.notes.len()).map(|note| format!("the note “{note}”")));
+        if after.renewed > before.renewed {
+            recorded.push("its attempts are renewed".into());
+        }
+        if self.patches.is_empty() && after.approved != before.approved {
+            recorded.push("it is approved as it now stands".into());
+        }
+        if lines.is_empty() && recorded.is_empty() {
+            recorded.push("no file changes".into());
+        }
+        lines.extend((!recorded.is_empty()).then(|| format!("Record for {id}: {}", recorded.join("; "))));
+        lines
+    }
+}
+
+fn launch_lines(spec: &RunSpec) -> Vec<String> {
+    let on = spec.task.as_ref().map(Key::id).or(spec.plan.as_deref()).map(|id| format!(" on {id}")).unwrap_or_default();
+    let place = match &spec.place {
+        Place::Root => "the project root".into(),
+        Place::Folder(folder) => folder.display().to_string(),
+        Place::Worktree { .. } => "the task's own git worktree".into(),
+    };
+    let mut lines = vec![format!("Start {}{on} in {place}, for at most {}", spec.role, brief(spec.timeout))];
+    if let Place::Worktree { setup } = &spec.place
+        && !setup.is_empty()
+    {
+        lines.push(format!("  set up with: {}", quoted(setup)));
+    }
+    if spec.kind != Work::Verify {
+        lines.push(format!("  {}", quoted(&spec.command)));
+    }
+    lines
+}
+
+/// An argument list as one would type it. It is only shown: no shell ever runs it.
+pub(super) fn quoted(command: &[String]) -> String {
+    let plain = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./:=@+,".contains(c));
+    let word =
+        |word: &String| if plain(word) { word.clone() } else { shlex::try_quote(word).unwrap_or_default().into() };
+    command.iter().map(word).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,238 @@
+//! Actions that move a task by hand: resume, block, hand in, accept, send back.
+
+use super::change::Change;
+use super::proposal::{Checked, Planner, Refusal, refuse};
+use super::{Action, Step};
+use crate::model::*;
+
+/// `T-1 is done`, in the file's own word.
+pub(super) fn standing(entry: &Entry) -> String {
+    let own_word = entry.mark().overlay.is_none() && !entry.status.is_empty();
+    format!("{} is {}", entry.name(), if own_word { &entry.status } else { entry.state.name() })
+}
+
+pub(super) fn not_while_running(entry: &Entry) -> Checked {
+    let Some(run) = entry.live_run() else { return Ok(()) };
+    let why = format!("{} is already in flight here, in {} run {}", entry.name(), run.spec.role, run.id);
+    Err(Refusal::new(why).offering(Action::Stop(vec![entry.name()])))
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn resume_in_flight(&mut self, all: bool) -> Checked {
+        let wanted = |entry: &Entry| entry.state == State::Running && (all || entry.needs(Need::Stuck).is_some());
+        let found = (0..self.snapshot.entries.len()).filter(|&at| wanted(self.entry(at))).collect();
+        self.each_of("Resume", found, |planner, at| planner.resume(at, all));
+        Ok(())
+    }
+
+    pub(super) fn resume(&mut self, at: usize, after_crash: bool) -> Checked {
+        let entry = self.entry(at);
+        let (name, mut change) = (entry.name(), self.edit(entry)?);
+        let stuck = entry.needs(Need::Stuck).is_some();
+        let spent = entry.rounds() >= self.snapshot.max_rounds(entry);
+        let has_failed = entry.needs(Need::Failed).is_some();
+        if !stuck {
+            not_while_running(entry)?;
+        }
+        match entry.state {
+            State::Running => match &entry.story().done {
+                Some(done) if done.finished && entry.live_run().is_none() => {
+                    let file = done.file.display();
+                    let why = format!("{name} has a done message ({file}), so resuming would redo finished work");
+                    self.unless_forced(Refusal::new(why).offering(Action::HandIn(vec![name.clone()])))?;
+                }
+                None if !stuck && !after_crash => {
+                    let quiet = entry.last_life.map(|time| brief(self.now.since(time)));
+                    let life =
+                        quiet.map(|quiet| format!(": its last sign of life was {quiet} ago")).unwrap_or_default();
+                    self.unless_forced(Refusal::new(format!("{name} is running and not stuck{life}")))?;
+                }
+                _ => {}
+            },
+            State::Failed => {}
+            State::Blocked => self.operator_only("resume blocked work")?,
+            State::Verifying if has_failed && self.by_operator() => {}
+            State::Verifying => {
+                let offer = Action::SendBack { ids: vec![name.clone()], note: String::new() };
+                self.unless_forced(Refusal::new(format!("{name} has been handed in")).offering(offer))?;
+            }
+            State::Queued if (spent || has_failed) && self.by_operator() => {}
+            State::Queued => return refuse(format!("{name} is already in the queue")),
+            State::Proposed => return refuse(format!("{name} has not been approved")),
+            State::Done | State::Shelved | State::Unknown => self.unless_forced(Refusal::new(standing(entry)))?,
+        }
+        change.requeue()?;
+        if entry.state != State::Queued {
+            change.count_resume();
+        }
+        if self.by_operator() && (spent || matches!(entry.state, State::Failed | State::Blocked)) {
+            change.renew();
+        } else if spent {
+            return refuse(format!("{name} has spent its {}", count(entry.rounds() as usize, "attempt")));
+        }
+        self.requeued(at, change)
+    }
+
+    pub(super) fn send_back(&mut self, at: usize, note: &str) -> Checked {
+        let entry = self.entry(at);
+        let mut change = self.edit(entry)?;
+        not_while_running(entry)?;
+        if !matches!(entry.state, State::Verifying | State::Failed | State::Done) {
+            return refuse(format!("{}; only work that was handed in can be sent back", standing(entry)));
+        }
+        change.requeue()?;
+        change.mark.reason = note.into();
+        if self.by_operator() && entry.rounds() >= self.snapshot.max_rounds(entry) {
+            change.renew();
+        }
+        self.add_note(&mut change, note);
+        self.requeued(at, change)
+    }
+
+    /// Finishes a requeue: our own run is stopped, and a task that we dispatched gets its role again.
+    fn requeued(&mut self, at: usize, mut change: Change<'a>) -> Checked {
+        let entry = self.entry(at);
+        self.stop_runs(entry);
+        // The autopilot dispatches in a step of its own, when its limits allow.
+        let restart = entry.own_round().filter(|_| self.request.actor != Actor::Autopilot && change.is_queued());
+        if let Some(round) = restart
+            && let Err(refusal) = self.restart(at, round, &mut change)
+        {
+            self.proposal.advice.push(format!("{} does not start again by itself: {refusal}", round.spec.role));
+        }
+        self.commit(change);
+        Ok(())
+    }
+
+    fn stop_runs(&mut self, entry: &Entry) {
+        for run in entry.story().runs.iter().filter(|run| run.state.is_live()) {
+            self.step(Step::Stop(run.id));
+        }
+    }
+
+    pub(super) fn block(&mut self, at: usize, note: &str) -> Checked {
+        let entry = self.entry(at);
+        let mut change = self.edit(entry)?;
+        match entry.state {
+            _ if note.is_empty() => return refuse("say why it is blocked"),
+            State::Proposed => return refuse(format!("{} has not been approved; reject it instead", entry.name())),
+            State::Blocked | State::Done | State::Shelved => return refuse(standing(entry)),
+            State::Running if entry.live_run().is_none() => {
+                self.proposal.advice.push(format!("We did not start {}'s worker, and cannot stop it.", entry.name()));
+            }
+            _ => {}
+        }
+        change.go(Move::Block)?;
+        change.mark.reason = note.into();
+        self.add_note(&mut change, note);
+        self.commit(change);
+        self.stop_runs(entry);
+        Ok(())
+    }
+
+    pub(super) fn note(&mut self, at: usize, note: &str) -> Checked {
+        if note.is_empty() {
+            return refuse("the note is empty");
+        }
+        let mut change = self.track(self.entry(at))?;
+        self.add_note(&mut change, note);
+        self.commit(change);
+        Ok(())
+    }
+
+    pub(super) fn hand_in(&mut self, at: usize) -> Checked {
+        let entry = self.entry(at);
+        let mut change = self.edit(entry)?;
+        not_while_running(entry)?;
+        if entry.state != State::Running {
+            return refuse(format!("{}; only work in flight can be handed in", standing(entry)));
+        }
+        if entry.story().done.is_none() && entry.needs(Need::Stuck).is_none() {
+            self.unless_forced(Refusal::new(format!("{} is running, and has no done message", entry.name())))?;
+        }
+        change.go(Move::Begin)?;
+        change.go(Move::HandIn)?;
+        self.commit(change);
+        Ok(())
+    }
+
+    pub(super) fn accept(&mut self, at: usize) -> Checked {
+        let entry = self.entry(at);
+        let (name, mut change) = (entry.name(), self.edit(entry)?);
+        if let Actor::Run(_) = self.request.actor {
+            self.operator_only("accept work")?;
+        }
+        not_while_running(entry)?;
+        match entry.state {
+            State::Verifying => {}
+            State::Failed | State::Blocked => self.unless_forced(Refusal::new(standing(entry)))?,
+            _ => return refuse(format!("{}; only work that was handed in can be accepted", standing(entry))),
+        }
+        let doubt = entry.verdict().and_then(|newest| newest.doubt.as_deref());
+        if let Some(failure) = entry.standing_failure() {
+            self.unless_forced(Refusal::new(format!("{name} has a failing verdict: {}", failure.why())))?;
+        } else if let Some(doubt) = doubt {
+            self.unless_forced(Refusal::new(format!("{name}: {doubt}")))?;
+        } else if entry.standing_verdict(Method::Checks).is_none() {
+            self.proposal.advice.push(format!("No checks have run on {name} as it now stands."));
+        }
+        change.go(Move::Accept)?;
+        if let Some(worktree) = entry.story().runs.iter().rev().find_map(|run| run.worktree.clone()) {
+            self.step(Step::Merge { key: entry.key(), worktree });
+        }
+        self.commit(change);
+        Ok(())
+    }
+
+    pub(super) fn reapply(&mut self, at: usize, again: bool) -> Checked {
+        let entry = self.entry(at);
+        let mut change = self.track(entry)?;
+        let Some(written) = change.mark.written.take().filter(|_| entry.story().overwritten) else {
+            return refuse(format!("no change of ours to {} has been overwritten", entry.name()));
+        };
+        // A status that someone has moved on since is left alone.
+        let mut word = &entry.status;
+        let lost = written.patches.iter().filter(|patch| match patch {
+            Patch::Status { from, to } if from == word => {
+                word = to;
+                true
+            }
+            Patch::Status { .. } => false,
+            Patch::ResumeCount { from, .. } => *from == entry.resume_count,
+            Patch::AddNote(note) => !entry.has_note(note),
+            Patch::RemoveNote(note) => entry.has_note(note),
+        });
+        change.patches = lost.filter(|_| again).cloned().collect();
+        self.commit(change);
+        Ok(())
+    }
+
+    pub(super) fn stop(&mut self, ids: &[Text]) -> Checked {
+        let mut runs = Vec::new();
+        for id in ids {
+            if let Some(run) = id.parse().ok().and_then(|run| self.snapshot.run(run)) {
+                if !run.state.is_live() {
+                    return refuse(format!("run {id} has already ended: it {}", run.ending()));
+                }
+                runs.push(run);
+                continue;
+            }
+            let entry = self.entry(self.snapshot.find(id)?);
+            let before = runs.len();
+            runs.extend(entry.story().runs.iter().filter(|run| run.state.is_live()));
+            if runs.len() == before && entry.state == State::Running {
+                let why = format!("{id} has no live run of ours to stop; resume or block it to take it out of flight");
+                self.proposal.skipped.push(Refusal::new(why).offering(Action::Resume(vec![id.clone()])));
+            } else if runs.len() == before {
+                self.proposal.skipped.push(Refusal::new(format!("{}, and has no live run", standing(entry))));
+            }
+        }
+        if runs.is_empty() {
+            return Err(self.proposal.skipped.pop().unwrap_or_else(|| Refusal::new("no run was named")));
+        }
+        self.proposal.summary = format!("Stop {}", some_of(runs.iter().map(|run| run.id.to_string())));
+        self.proposal.tasks.extend(runs.iter().filter_map(|run| run.spec.task.clone()));
+        self.proposal.steps.extend(runs.iter().map(|run| Step::Stop(run.id)));
+        Ok(())
+    }
+}

@@ -1,0 +1,90 @@
+//! Takes back our own values, and only while they are still ours.
+
+use super::Step;
+use super::proposal::{Checked, Planner, Refusal, refuse};
+use super::tasks::not_while_running;
+use crate::model::*;
+
+impl<'a> Planner<'a> {
+    pub(super) fn undo(&mut self, id: Option<u64>) -> Checked {
+        self.operator_only("undo a change")?;
+        let mut journal = self.snapshot.journal.iter().rev();
+        let made = |entry: &JournalEntry| !entry.traces.is_empty() && entry.outcome != Outcome::Undone;
+        let done = match id {
+            Some(id) => journal
+                .find(|entry| entry.id == id)
+                .ok_or_else(|| Refusal::not_found(format!("there is no recent journal entry {id}")))?,
+            None => journal
+                .find(|e| e.actor == Actor::Operator && e.action != "undo" && made(e))
+                .ok_or_else(|| Refusal::new("there is nothing to undo"))?,
+        };
+        let cannot = |why: &dyn std::fmt::Display| Refusal::new(format!("“{}” cannot be undone: {why}", done.summary));
+        if !made(done) {
+            return Err(cannot(&if done.outcome == Outcome::Undone {
+                "it has been already"
+            } else {
+                "it changed nothing that can be"
+            }));
+        }
+        // What is final is named first, since it is the reason that says what to do instead.
+        let (finals, rest): (Vec<_>, Vec<_>) = done.traces.iter().partition(|trace| matches!(trace, Trace::Final(_)));
+        for trace in finals.into_iter().chain(rest) {
+            self.reverse(trace).map_err(|refusal| cannot(&refusal))?;
+        }
+        self.proposal.summary = format!("Undo “{}”", done.summary);
+        self.step(Step::Undone(done.id));
+        Ok(())
+    }
+
+    fn reverse(&mut self, trace: &Trace) -> Checked {
+        let moved_on = |key: &Key| Refusal::new(format!("{} has moved on since", key.id()));
+        match trace {
+            Trace::Final(why) => return refuse(why),
+            Trace::Task(trace) => {
+                let entry = self.snapshot.entry(&trace.key).filter(|entry| still_ours(entry, trace));
+                let entry = entry.ok_or_else(|| moved_on(&trace.key))?;
+                let mut change = self.track(entry)?;
+                change.patches = trace.patches.iter().rev().map(Patch::inverse).collect();
+                change.mark = Mark { written: change.mark.written, ..trace.before.clone() };
+                change.sighting.clone_from(&trace.sighting);
+                self.involve(entry);
+                self.commit(change);
+            }
+            Trace::Created { key, fingerprint } => {
+                let Some(entry) = self.snapshot.entry(key) else { return Ok(()) };
+                not_while_running(entry)?;
+                if entry.fingerprint != *fingerprint || entry.state != State::Queued {
+                    return Err(moved_on(key));
+                }
+                self.involve(entry);
+                self.step(Step::Delete { key: key.clone(), file: entry.file.clone(), fingerprint: *fingerprint });
+            }
+            Trace::Decided { plan, hash } => {
+                let record =
+                    self.snapshot.plans.iter().find(|known| known.id == *plan).and_then(|plan| plan.record.as_deref());
+                let record = record.filter(|record| record.revision.hash == *hash && record.decision.is_some());
+                let record = record.ok_or_else(|| Refusal::new(format!("{plan} has been revised since")))?;
+                self.proposal.advice.push("An agent that was waiting for the decision has already been told.".into());
+                self.step(Step::Record(PlanRecord { decision: None, owed: Vec::new(), ..record.clone() }.into()));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn still_ours(entry: &Entry, trace: &TaskTrace) -> bool {
+    let status = trace.patches.iter().rev().find_map(|patch| match patch {
+        Patch::Status { to, .. } => Some(to),
+        _ => None,
+    });
+    let holds = |patch: &Patch| match patch {
+        Patch::Status { .. } => status == Some(&entry.status),
+        Patch::ResumeCount { to, .. } => *to == entry.resume_count,
+        Patch::AddNote(note) => entry.has_note(note),
+        Patch::RemoveNote(note) => !entry.has_note(note),
+    };
+    let unwritten = |mark: &Mark| Mark { written: None, ..mark.clone() };
+    entry.file.document.epoch == trace.epoch
+        && trace.patches.iter().all(holds)
+        && unwritten(entry.mark()) == unwritten(&trace.after)
+}
