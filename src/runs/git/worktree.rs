@@ -59,7 +59,11 @@ impl Checkout {
 
     /// A file that exists once the set-up command has succeeded. Git removes it with the worktree.
     pub fn setup_mark(&self) -> Result<PathBuf> {
-        Ok(git(&self.top, &["rev-parse", "--absolute-git-dir"]).path()?.join("swarmdeck-set-up"))
+        Ok(self.git_dir()?.join("swarmdeck-set-up"))
+    }
+
+    fn git_dir(&self) -> Result<PathBuf> {
+        git(&self.top, &["rev-parse", "--absolute-git-dir"]).path()
     }
 
     /// Merges in what has been accepted since the last round. Returns the files that this leaves with conflict
@@ -98,6 +102,8 @@ impl Checkout {
     }
 
     fn commit(&self, message: &str) -> Result<()> {
+        // The task has no other process by now, so a lock can only be that of a git that was killed with its agent.
+        let _ = fs::remove_file(self.git_dir()?.join("index.lock"));
         git(&self.top, &["add", "--all"]).run()?;
         if self.is_merging() || !git(&self.top, &["diff", "--cached", "--quiet"]).holds() {
             committing(&self.top, &["commit", "--quiet", "--cleanup=whitespace", "-m", message]).run()?;

@@ -1,0 +1,101 @@
+//! How a run ends, with its supervisor or without.
+
+use std::fs::{self, File};
+use std::io::BufReader;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::transcript::{self, Outcome};
+use super::{git, is_held, queue, stop_request};
+use crate::model::{Process, Run, RunState, Time, one_line};
+use crate::platform::now;
+use crate::platform::process::{self, Signal};
+use crate::store::Store;
+
+/// A process stuck in the kernel cannot be killed, and will run no more code either.
+const KILL_PATIENCE: Duration = Duration::from_secs(5);
+
+/// Ends the runs whose supervisors have vanished. Whatever such a run left running is killed first, so that it
+/// cannot work on unseen beside its replacement. With nothing to end, this only reads.
+pub fn reap(store: &Store, now: Time) -> Result<()> {
+    // The lock vouches for a supervisor that we cannot see, as when this process is inside an agent's sandbox.
+    let vanished = |run: &Run| run.supervisor.is_some_and(|it| !process::is_alive(it)) && !is_held(&run.dir);
+    for run in store.read(|tables| tables.live_runs())?.iter().filter(|run| vanished(run)) {
+        // Only now is the record sure to hold the supervisor's last word.
+        let mut run = super::get(store, run.id)?;
+        // Without one of these two proofs, the session's number may have passed to a stranger.
+        let orphaned = run.state.is_live() && (run.process.is_some_and(process::is_alive) || is_held(&run.log()));
+        if let Some(supervisor) = run.supervisor.filter(|_| orphaned) {
+            kill(|| remains(store, supervisor, None));
+        }
+        (run.state, run.reason) = match orphaned {
+            _ if stop_request(&run).exists() => (RunState::Stopped, String::new()),
+            true => (RunState::Lost, "its supervisor died, so its agent was killed".into()),
+            false => (RunState::Lost, "its processes vanished, as after a crash or a reboot".into()),
+        };
+        read_account(&mut run);
+        record(store, run, now)?;
+    }
+    Ok(())
+}
+
+/// The processes of the run that `supervisor` looks after. The runs that it dispatched have lives of their own.
+pub(super) fn remains(store: &Store, supervisor: Process, spared: Option<Process>) -> Vec<Process> {
+    let live = store.read(|tables| tables.live_runs()).unwrap_or_default();
+    let others = live.iter().filter_map(|run| run.supervisor).chain([process::this_process()]).chain(spared);
+    process::family(supervisor, &others.filter(|&other| other != supervisor).collect::<Vec<_>>())
+}
+
+/// Interrupts each of the `remaining` processes once, and kills those that are still there after `grace`.
+pub(super) fn wind_down(grace: Duration, remaining: impl Fn() -> Vec<Process>) {
+    let mut left = remaining();
+    for &process in &left {
+        process::signal(process, Signal::TERM);
+        process::signal(process, Signal::CONT);
+    }
+    let since = Instant::now();
+    while !left.is_empty() {
+        let Some(rest) = grace.checked_sub(since.elapsed()) else { return kill(remaining) };
+        process::await_exit(&left[..1], Some(rest));
+        left = remaining();
+    }
+}
+
+/// Goes round again, because a process may fork between being listed and being killed.
+fn kill(remaining: impl Fn() -> Vec<Process>) {
+    let since = Instant::now();
+    while let (left @ [_, ..], Some(rest)) = (&remaining()[..], KILL_PATIENCE.checked_sub(since.elapsed())) {
+        left.iter().for_each(|&process| process::signal(process, Signal::KILL));
+        process::await_exit(&left[..1], Some(rest));
+    }
+}
+
+/// Copies into the run what its agent reported, however it ended, and returns the rest.
+pub(super) fn read_account(run: &mut Run) -> Outcome {
+    let read = |agent| transcript::outcome(agent, BufReader::new(File::open(run.log()).ok()?), now()).ok();
+    let outcome = run.spec.agent.and_then(read).unwrap_or_default();
+    (run.usage, run.session) = (outcome.usage.clone(), outcome.session.clone());
+    run.rate_limited_until = outcome.rate_limited_until;
+    if let Some(json) = transcript::json_in(&outcome.final_message)
+        && fs::symlink_metadata(run.result_file()).is_err()
+    {
+        // A result that cannot be written is a missing result, which its reader reports.
+        let _ = fs::write(run.result_file(), json);
+    }
+    outcome
+}
+
+/// Stores how a run ended and passes its slot on. The first ending is final.
+pub(super) fn record(store: &Store, mut run: Run, now: Time) -> Result<()> {
+    run.ended_at = Some(now);
+    run.reason = one_line(&run.reason).chars().take(500).collect();
+    if let Some(worktree) = run.worktree.as_mut().filter(|worktree| worktree.changed.is_none()) {
+        worktree.changed = if run.spec.kind.edits() { git::has_changed(worktree).ok() } else { Some(false) };
+    }
+    store.write(|tables| match tables.get::<Run>(&run.id)? {
+        Some(stored) if stored.state.is_live() => tables.put(&run.id, &run),
+        _ => Ok(()),
+    })?;
+    queue::advance(store)
+}
