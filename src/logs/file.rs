@@ -83,6 +83,10 @@ impl Log {
         Log { lens, ..self }
     }
 
+    pub fn has_lens(&self) -> bool {
+        self.lens.is_some()
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

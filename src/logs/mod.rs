@@ -4,6 +4,7 @@ mod clean;
 mod errors;
 mod file;
 mod find;
+mod survey;
 
 use std::path::Path;
 
@@ -11,6 +12,7 @@ pub use clean::{coloured, plain};
 pub use errors::{diagnostics, errors};
 pub use file::{Change, Lens, Log, contained};
 pub use find::{Finder, Unfinished, pattern};
+pub use survey::Survey;
 
 /// The most that an excerpt holds.
 const EXCERPT_BYTES: u64 = 64 << 10;

@@ -2,8 +2,10 @@
 
 mod detect;
 pub mod review;
+mod scope;
 
 pub use detect::detect;
+pub use scope::Scope;
 
 /// A folder of other people's code or of build output, where a project's own tests never are.
 fn is_foreign(folder: &str) -> bool {

@@ -6,6 +6,7 @@
 mod claude;
 mod codex;
 mod gemini;
+mod lens;
 mod opencode;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::model::{Agent, Time, Usage, one_line, printable};
+pub use lens::lens;
 
 /// A longer line is a tool's output, which the outcome does not need.
 const LONGEST_EVENT: u64 = 16 << 20;

@@ -1,0 +1,77 @@
+//! Opens an exhibit as whatever it turns out to be.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use ratatui::layout::Size;
+use regex::bytes::Regex;
+use tempfile::NamedTempFile;
+
+use super::picture::Picture;
+use super::reader::Reader;
+use super::{diff, probes};
+use crate::logs::{self, Log};
+use crate::model::{Landing, Subject, one_line};
+use crate::runs::{git, transcript};
+use crate::verify::Scope;
+
+pub enum Content {
+    /// Text that we made up for the purpose lies in a temporary file, and is read like any log.
+    Text {
+        reader: Box<Reader>,
+        _made: Option<NamedTempFile>,
+    },
+    Picture(Picture),
+    /// Why it cannot be shown.
+    Refused(String),
+    /// The same for a file that may yet appear, as a run's log does a moment after the run.
+    Missing(String),
+}
+
+impl Content {
+    /// With `raw`, a transcript, table or picture is shown as the bytes that it is.
+    pub fn open(subject: &Subject, raw: bool, size: Size) -> Content {
+        try_open(subject, raw, size).unwrap_or_else(|error| {
+            let why = one_line(&format!("{error:#}")).into();
+            let missing = error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::NotFound);
+            if missing && !matches!(subject, Subject::Diff { .. }) {
+                Content::Missing(why)
+            } else {
+                Content::Refused(why)
+            }
+        })
+    }
+}
+
+fn try_open(subject: &Subject, raw: bool, size: Size) -> Result<Content> {
+    let read = |log, errors: &Regex, landing, made| Content::Text {
+        reader: Box::new(Reader::new(log, errors.clone(), landing, size)),
+        _made: made,
+    };
+    let made_up = |text: String, errors: &Regex, landing| -> Result<Content> {
+        let mut file = NamedTempFile::with_prefix("swarmdeck-")?;
+        file.write_all(text.as_bytes())?;
+        Ok(read(Log::open(file.path(), None)?, errors, landing, Some(file)))
+    };
+    match subject {
+        Subject::Output { path, agent, landing } => {
+            let log = Log::open(path, None)?.through(transcript::lens(agent.filter(|_| !raw)));
+            Ok(read(log, logs::errors(), *landing, None))
+        }
+        Subject::File { path, within, landing } => {
+            let log = Log::open(path, within.as_deref())?;
+            if !raw && let Some(picture) = Picture::read(&log)? {
+                Ok(Content::Picture(picture))
+            } else if !raw && let Some(table) = probes::table(&log) {
+                let landing = if *landing == Landing::FirstError { *landing } else { Landing::Line(1) };
+                made_up(table, &Regex::new(probes::FAILED)?, landing)
+            } else {
+                Ok(read(log, logs::errors(), *landing, None))
+            }
+        }
+        Subject::Diff { root, dir, branch, scope_paths } => {
+            let text = diff::annotate(&git::diff(root, dir, branch)?, &Scope::new(scope_paths));
+            made_up(text, &Regex::new(diff::STRAY)?, Landing::Line(1))
+        }
+    }
+}
