@@ -93,14 +93,23 @@ impl Workspace {
 
     /// Looks at every file and reads those that changed. `progress` gets how many are done, and of how many.
     pub fn scan(&mut self, progress: &(dyn Fn(usize, usize) + Sync)) -> bool {
-        let mut changed = self.look(&everything(), Occasion::Scan, progress).any;
+        self.read_now(&everything(), progress) | self.advance_exports()
+    }
+
+    /// [`scan`](Self::scan) for these absolute paths only.
+    pub fn reread(&mut self, files: &[PathBuf]) -> bool {
+        self.read_now(files, &|_, _| ())
+    }
+
+    fn read_now(&mut self, paths: &[PathBuf], progress: &(dyn Fn(usize, usize) + Sync)) -> bool {
+        let mut changed = self.look(paths, Occasion::Scan, progress).any;
         // With nobody to tell us later, wait here for the files that are being written.
         while self.watcher.is_none() && self.shelves.iter().any(|shelf| shelf.next_due().is_some()) {
             std::thread::sleep(Duration::from_millis(2));
             let held: Vec<PathBuf> = self.shelves.iter().flat_map(Shelf::held).collect();
             changed |= self.look(&held, Occasion::Scan, &|_, _| ()).any;
         }
-        changed | self.advance_exports()
+        changed
     }
 
     /// Reads what events have named, and sweeps if that is due. Returns whether anything changed.
