@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::transcript::{self, Outcome};
 use super::{git, is_held, queue, stop_request};
-use crate::model::{Process, Run, RunState, Time, one_line};
+use crate::model::{Agent, Process, Run, RunState, Time, one_line};
 use crate::platform::now;
 use crate::platform::process::{self, Signal};
 use crate::store::Store;
@@ -89,6 +89,7 @@ pub(super) fn read_account(run: &mut Run) -> Outcome {
 /// Stores how a run ended and passes its slot on. The first ending is final.
 pub(super) fn record(store: &Store, mut run: Run, now: Time) -> Result<()> {
     run.ended_at = Some(now);
+    discount_earlier_runs(store, &mut run)?;
     run.reason = one_line(&run.reason).chars().take(500).collect();
     if let Some(worktree) = run.worktree.as_mut().filter(|worktree| worktree.changed.is_none()) {
         worktree.changed = if run.spec.kind.edits() { git::has_changed(worktree).ok() } else { Some(false) };
@@ -98,4 +99,17 @@ pub(super) fn record(store: &Store, mut run: Run, now: Time) -> Result<()> {
         _ => Ok(()),
     })?;
     queue::advance(store)
+}
+
+/// When codex continues a conversation, it reports the tokens of the whole of it.
+fn discount_earlier_runs(store: &Store, run: &mut Run) -> Result<()> {
+    let continued = run.session.as_ref().is_some_and(|session| run.spec.command.contains(session));
+    if continued && run.spec.agent == Some(Agent::Codex) {
+        for earlier in store.read(|tables| tables.all::<Run>())?.iter().filter(|other| other.session == run.session) {
+            let less = |all: Option<u64>, part: Option<u64>| Some(all?.saturating_sub(part.unwrap_or(0)));
+            run.usage.input_tokens = less(run.usage.input_tokens, earlier.usage.input_tokens);
+            run.usage.output_tokens = less(run.usage.output_tokens, earlier.usage.output_tokens);
+        }
+    }
+    Ok(())
 }

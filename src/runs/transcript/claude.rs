@@ -57,14 +57,19 @@ fn rate_limit(info: &Value) -> Option<Report> {
 
 fn result(event: &Value) -> Vec<Report> {
     let tokens = |name: &str| event["usage"][name].as_u64();
-    let mut reports = vec![
-        Report::Session(text(&event["session_id"])),
-        Report::Total(Usage {
-            input_tokens: sum(["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"].map(tokens)),
-            output_tokens: tokens("output_tokens"),
-            cost_usd: event["total_cost_usd"].as_f64(),
-        }),
-    ];
+    let usage = |cost_usd| Usage {
+        input_tokens: sum(["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"].map(tokens)),
+        output_tokens: tokens("output_tokens"),
+        cost_usd,
+    };
+    // After `--resume` the total also counts the earlier runs of the conversation, which have been paid for already.
+    let mut reports = vec![match event["model_usage_since_last_result"].as_object() {
+        Some(models) => {
+            let costs = models.values().filter_map(|model| model["costUSD"].as_f64());
+            Report::Spent(usage(Some(costs.fold(0.0, |sum, cost| sum + cost))))
+        }
+        None => Report::Total(usage(event["total_cost_usd"].as_f64())),
+    }];
     let denials = list(&event["permission_denials"]).iter();
     reports.extend(denials.map(|denial| Report::Denied(call(&text(&denial["tool_name"]), &denial["tool_input"]))));
     if event["api_error_status"] == 429 {

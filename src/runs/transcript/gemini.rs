@@ -26,11 +26,16 @@ pub(super) fn read(kind: &str, event: &Value) -> Vec<Report> {
             let [input_tokens, output_tokens] =
                 ["input_tokens", "output_tokens"].map(|key| event["stats"][key].as_u64());
             let total = Report::Total(Usage { input_tokens, output_tokens, cost_usd: None });
-            let limited = text(&error["type"]).ends_with("QuotaError").then_some(Report::RateLimited(None));
             let why = error["message"].as_str().unwrap_or("gemini reported an error");
+            let limited = is_rate_limit(why).then_some(Report::RateLimited(None));
             let end = if event["status"] == "success" { Report::Finished } else { Report::Failed(why.to_owned()) };
             [total].into_iter().chain(limited).chain([end]).collect()
         }
         _ => Vec::new(),
     }
+}
+
+/// The result has no error code, so this goes by the advice that gemini itself adds to a 429.
+fn is_rate_limit(failure: &str) -> bool {
+    ["request a quota increase", "Possible quota limitations"].iter().any(|advice| failure.contains(advice))
 }
