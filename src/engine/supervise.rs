@@ -1,55 +1,80 @@
 //! `swarmdeck supervise RUN`: the process that looks after one run, and then moves its task on.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::{Engine, Options};
-use crate::model::{Agent, Method, Run, RunId, Verdict, Work};
-use crate::platform;
+use crate::model::{Agent, Key, Method, Run, RunId, Verdict, Work};
 use crate::runs::{self, Judge, git};
 use crate::store::Store;
 use crate::verify::review::{self, Challenge};
+use crate::{platform, sources};
 
 pub fn supervise(options: &Options, id: RunId) -> Result<()> {
     let store = Store::of_project(&options.root)?;
-    runs::supervise(&store, &options.root, id, &mut Reviews { root: &options.root, challenge: None })?;
+    runs::supervise(&store, &options.root, id, &mut Results { root: &options.root, challenge: None })?;
     // The project is read only now, which keeps this process small for all the time that it waits.
     let sources = store.read(|tables| tables.get::<Run>(&id))?.map(|run| run.spec.sources).unwrap_or_default();
     Engine::open(Options { sources, ..options.clone() })?.settle()
 }
 
-/// A task's reviewer must prove that it read the work. A plan's critic need not.
-struct Reviews<'a> {
+/// What each kind of run owes: a planner a plan, a critic findings, and a reviewer proof that it read the work.
+struct Results<'a> {
     root: &'a Path,
     challenge: Option<Challenge>,
 }
 
-impl Judge for Reviews<'_> {
+impl Judge for Results<'_> {
     fn instructions(&mut self, run: &Run, dir: &Path) -> String {
         if run.spec.kind != Work::Review || run.spec.task.is_none() {
             return String::new();
         }
-        // Outside git nothing says which files changed, and the run's id is the only proof.
-        let branch = run.worktree.as_ref().map_or("", |worktree| &worktree.branch);
-        let changed = git::changed_files(self.root, dir, branch).unwrap_or_default();
-        // Of the presets' read-only modes, only that of codex lets the agent run a command.
+        // A preset's read-only mode may forbid commands, except that of codex, which sandboxes them.
         let can_run_commands = matches!(run.spec.agent, None | Some(Agent::Codex));
-        self.challenge.insert(review::challenge(dir, &changed, run.id, can_run_commands)).instructions()
+        let challenge = review::challenge(dir, &self.under_review(run, dir), run.id, can_run_commands);
+        self.challenge.insert(challenge).instructions()
     }
 
     fn verdict(&self, run: &Run, result: Option<&[u8]>) -> Result<Option<Verdict>> {
-        let now = platform::now();
-        if let (Some(challenge), Some(task)) = (&self.challenge, &run.spec.task) {
-            let verdict = Verdict { source: task.source().into(), ..review::judge(result, challenge, task.id(), now) };
-            let Some(worktree) = &run.worktree else { return Ok(Some(verdict)) };
-            let commit = worktree.start.chars().take(7).collect();
-            return Ok(Some(Verdict { branch: worktree.branch.as_str().into(), commit, ..verdict }));
+        match (run.spec.kind, &run.spec.task, &self.challenge) {
+            (Work::Review, Some(task), Some(challenge)) => Ok(Some(reviewed(run, task, challenge, result))),
+            (Work::Review, ..) if run.spec.plan.is_some() => {
+                let findings = review::findings(result.context("it gave no findings")?);
+                let findings = findings.context("its result does not count")?;
+                Ok(Some(Verdict { at: Some(platform::now()), method: Method::Review, findings, ..Verdict::default() }))
+            }
+            (Work::Plan, ..) => {
+                let plan = sources::plan::parse(&run.result_file(), result.context("it gave no plan")?);
+                ensure!(!plan.context("its result is not a plan")?.tasks.is_empty(), "its plan has no tasks");
+                Ok(None)
+            }
+            _ => Ok(None),
         }
-        if run.spec.kind != Work::Review || run.spec.plan.is_none() {
-            return Ok(None);
-        }
-        let findings = review::findings(result.context("it gave no findings")?).context("its result does not count")?;
-        Ok(Some(Verdict { at: Some(now), method: Method::Review, findings, ..Verdict::default() }))
     }
+}
+
+impl Results<'_> {
+    /// Empty outside git, where nothing says which files changed and the run's id is the only proof.
+    fn under_review(&self, run: &Run, dir: &Path) -> Vec<PathBuf> {
+        let branch = run.worktree.as_ref().map_or("", |worktree| &worktree.branch);
+        let mut changed = git::changed_files(self.root, dir, branch).unwrap_or_default();
+        if run.worktree.is_none() {
+            // Task files and verdicts go on changing in the project while the reviewer reads.
+            changed.retain(|file| !file.to_string_lossy().starts_with('.') && !file.ends_with("tasks.yaml"));
+        } else if changed.is_empty() {
+            // A plan's review step has no changes of its own, and reads those of the steps before it.
+            changed = git::integrated_files(self.root).unwrap_or_default();
+        }
+        changed
+    }
+}
+
+fn reviewed(run: &Run, task: &Key, challenge: &Challenge, result: Option<&[u8]>) -> Verdict {
+    let mut verdict = review::judge(result, challenge, task.id(), platform::now());
+    verdict.source = task.source().into();
+    if let Some(worktree) = &run.worktree {
+        (verdict.branch, verdict.commit) = (worktree.branch.as_str().into(), worktree.start.chars().take(7).collect());
+    }
+    verdict
 }

@@ -29,7 +29,7 @@ const LEFTOVER_GRACE: Duration = Duration::from_secs(2);
 
 const LARGEST_RESULT: u64 = 16 << 20;
 
-/// Sets a reviewing run its question, and marks its answer.
+/// Knows what result a run owes, which is no concern of this module.
 pub trait Judge {
     /// What to add to the prompt of a run that is about to start in `dir`.
     fn instructions(&mut self, run: &Run, dir: &Path) -> String;
@@ -181,7 +181,7 @@ impl Supervisor<'_> {
         let (run, dir) = (&*self.run, self.dir());
         let (program, args) = words.split_first().context("the command is empty")?;
         ensure!(dir.is_dir(), "the folder {} does not exist", dir.display());
-        // A script that was never committed is not in the worktree.
+        // A set-up script that was never committed is not in the worktree.
         let only_in_root = program.contains('/') && !dir.join(program).exists();
         let mut command = Command::new(if only_in_root { self.root.join(program) } else { program.into() });
 

@@ -27,10 +27,13 @@ pub fn diff(root: &Path, dir: &Path, branch: &str) -> Result<String> {
 
 /// The files that were added, changed or deleted, relative to the project.
 pub fn changed_files(root: &Path, dir: &Path, branch: &str) -> Result<Vec<PathBuf>> {
-    let changes = Changes::find(root, dir, branch)?;
-    let prefix = prefix(&changes.dir)?;
-    let output = changes.diff(&["--name-only", "--no-renames", "-z"]).bytes()?;
-    Ok(paths(&output).map(|path| from_project(&prefix, path)).collect())
+    Changes::find(root, dir, branch)?.files()
+}
+
+/// The files that accepted work has changed, and the operator has not merged yet.
+pub fn integrated_files(root: &Path) -> Result<Vec<PathBuf>> {
+    let from = git(root, &["merge-base", "HEAD", INTEGRATION]).text()?;
+    Changes { dir: root.to_owned(), from, to: End::Commit(INTEGRATION.into()) }.files()
 }
 
 struct Changes {
@@ -73,6 +76,12 @@ impl Changes {
         fs::File::open(&copy)?.set_modified(written)?;
         git(dir, &["add", "--intent-to-add", "--ignore-removal", ":/"]).env("GIT_INDEX_FILE", copy).run()?;
         Ok(Changes { dir: dir.to_owned(), from, to: End::Files(scratch) })
+    }
+
+    fn files(&self) -> Result<Vec<PathBuf>> {
+        let prefix = prefix(&self.dir)?;
+        let output = self.diff(&["--name-only", "--no-renames", "-z"]).bytes()?;
+        Ok(paths(&output).map(|path| from_project(&prefix, path)).collect())
     }
 
     fn diff(&self, options: &[&str]) -> Git {

@@ -14,7 +14,7 @@ use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, bail};
 
-pub use changes::{changed_files, diff};
+pub use changes::{changed_files, diff, integrated_files};
 pub use integration::{INTEGRATION, Merged, merge};
 pub use worktree::{Checkout, has_changed};
 

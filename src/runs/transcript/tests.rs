@@ -12,10 +12,12 @@ fn outcome_of(agent: Agent, events: &[Value]) -> Outcome {
 
 #[test]
 fn only_the_providers_refusal_is_a_rate_limit() {
-    let event = |status| json!({"type": "rate_limit_event", "rate_limit_info": {"status": status, "resetsAt": 1_800_003_600}});
+    let event =
+        |status| json!({"type": "rate_limit_event", "rate_limit_info": {"status": status, "resetsAt": 1_800_003_600}});
     let failed = json!({"type": "result", "subtype": "success", "is_error": true, "api_error_status": 429});
     let finished = json!({"type": "result", "subtype": "success", "is_error": false});
-    let talk = json!({"type": "assistant", "message": {"content": [{"type": "text", "text": "429 rate limit exceeded"}]}});
+    let talk =
+        json!({"type": "assistant", "message": {"content": [{"type": "text", "text": "429 rate limit exceeded"}]}});
     let until = |events: &[Value]| outcome_of(Agent::Claude, events).rate_limited_until;
 
     assert_eq!(until(&[event("rejected"), failed.clone()]), Some(NOW + Duration::from_hours(1)));
