@@ -1,6 +1,8 @@
 //! Terminal mission control for a swarm of coding agents. `ARCHITECTURE.md` describes the layers.
 
 pub mod actions;
+pub mod config;
+pub mod engine;
 pub mod logs;
 pub mod model;
 pub mod platform;

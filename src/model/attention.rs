@@ -46,13 +46,13 @@ pub struct Attention {
 const VIEW_LAG: Duration = Duration::from_secs(15);
 
 /// The time, remembering the earliest deadline that it was asked about and that has not yet passed.
-struct Clock {
+struct Clock<'a> {
     now: Time,
-    awake_since: Option<Time>,
+    naps: &'a [std::ops::Range<Time>],
     next: Option<Time>,
 }
 
-impl Clock {
+impl Clock<'_> {
     fn passed(&mut self, deadline: Time) -> bool {
         if deadline >= self.now {
             self.next = Some(self.next.map_or(deadline, |next| next.min(deadline)));
@@ -60,10 +60,10 @@ impl Clock {
         deadline < self.now
     }
 
-    /// The time since `start`, once it is over `limit`. Time before the machine woke does not count.
+    /// The time since `start`, once it is over `limit`. Time that the machine slept through does not count.
     fn overrun(&mut self, start: Time, limit: Duration) -> Option<String> {
-        let counted = start.max(self.awake_since.unwrap_or_default());
-        self.passed(counted + limit).then(|| brief(self.now.since(start)))
+        let slept: Duration = self.naps.iter().map(|nap| nap.end.since(nap.start.max(start))).sum();
+        self.passed(start + limit + slept).then(|| brief(self.now.since(start)))
     }
 }
 
@@ -78,8 +78,7 @@ impl Entry {
     /// The newest verdict of this kind, if it is about the work as it now stands.
     pub fn standing_verdict(&self, method: Method) -> Option<&Ruling> {
         let newest = self.story().verdicts.iter().find(|ruling| ruling.method == method)?;
-        // Forseti's timestamps may be cut to the second.
-        Some(newest).filter(|ruling| !self.tried_since(ruling.at + Duration::from_millis(ruling.slack())))
+        Some(newest).filter(|ruling| !self.tried_since(ruling.at))
     }
 
     /// A failing verdict that nothing has answered. Passing checks do not answer a failed review, nor the reverse.
@@ -88,12 +87,8 @@ impl Entry {
         standing.filter(|ruling| ruling.grade == Grade::Fail).max_by_key(|ruling| ruling.at)
     }
 
-    /// In flight for over one and a half times its own timeout.
-    pub fn is_overdue(&self, now: Time) -> bool {
-        self.flight_limit().is_some_and(|(start, limit)| now > start + limit)
-    }
-
-    fn flight_limit(&self) -> Option<(Time, Duration)> {
+    /// When its flight began, and one and a half times its timeout.
+    pub fn flight_limit(&self) -> Option<(Time, Duration)> {
         let (start, timeout) = match self.live_run() {
             Some(run) => (run.started_at?, run.spec.timeout),
             None => (self.more().started_at.or(self.since)?, self.timeout.filter(|timeout| !timeout.is_zero())?),
@@ -102,15 +97,9 @@ impl Entry {
     }
 }
 
-impl Ruling {
-    fn slack(&self) -> u64 {
-        if self.at.0 % 1000 == 0 { 999 } else { 0 }
-    }
-}
-
 impl Snapshot {
     pub(super) fn raise_attention(&mut self, inputs: &Inputs) {
-        let mut clock = Clock { now: inputs.now, awake_since: inputs.awake_since, next: None };
+        let mut clock = Clock { now: inputs.now, naps: inputs.naps, next: None };
         let limit = self.settings().stuck_after;
         let mut found = Vec::new();
         for (at, entry) in self.entries.iter_mut().enumerate() {

@@ -65,10 +65,12 @@ pub fn observe(files: &[Arc<SourceFile>], settings: &Settings, records: &mut Rec
                 }
                 let old = records.sightings.get(&key);
                 let last_look = before.as_ref().map(|pulse| pulse.changed);
-                let new = sight(task, file, state, old, last_look, ours);
+                let mut new = sight(task, file, old, last_look, ours);
                 if old != Some(&new) {
-                    let took_off = state == State::Running && old.is_none_or(|old| old.since != new.since);
+                    let took_off = state == State::Running
+                        && old.is_none_or(|old| old.since < new.since || old.status != new.status);
                     if took_off && !ours && !our_rounds.contains(&key) {
+                        new.worked = Some(new.since);
                         (pulse.orchestrated, pulse.under_way) = (true, true);
                     }
                     records.sightings.insert(key.clone(), new);
@@ -109,14 +111,7 @@ fn lapse_overlay(key: &Key, task: &Task, file: &SourceFile, records: &mut Record
     }
 }
 
-fn sight(
-    task: &Task,
-    file: &SourceFile,
-    state: State,
-    old: Option<&Sighting>,
-    last_look: Option<Time>,
-    ours: bool,
-) -> Sighting {
+fn sight(task: &Task, file: &SourceFile, old: Option<&Sighting>, last_look: Option<Time>, ours: bool) -> Sighting {
     let mut new = Sighting {
         status: task.status.clone(),
         owner: task.owner.clone(),
@@ -135,9 +130,6 @@ fn sight(
         let stamped = task.updated_at.filter(|_| file.document.shared && old.is_none() && !ours).filter(plausible);
         new.since = stamped.unwrap_or(file.modified);
         new.changed = new.since;
-        if state == State::Running {
-            new.worked = Some(new.since);
-        }
     } else if !ours && (!file.document.shared || old.is_some_and(|old| old.fingerprint != new.fingerprint)) {
         new.changed = file.modified;
         new.since = new.since.min(file.modified);

@@ -52,7 +52,7 @@ pub struct Story {
     pub plan: Option<usize>,
     /// A writer with an old copy has overwritten our last edit.
     pub overwritten: bool,
-    /// When it last went into flight, if we saw that.
+    /// When someone else last put it in flight, if we saw that.
     pub worked: Option<Time>,
 }
 

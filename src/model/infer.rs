@@ -18,8 +18,8 @@ pub struct Inputs<'a> {
     pub output: HashMap<RunId, Output>,
     /// Whether a path, relative to the root, exists.
     pub exists: &'a dyn Fn(&Path) -> bool,
-    /// When the machine last woke or its clock jumped. Nobody could show signs of life before then.
-    pub awake_since: Option<Time>,
+    /// Stretches in which the machine was suspended, or which its clock jumped over. They count against nobody.
+    pub naps: &'a [std::ops::Range<Time>],
     pub now: Time,
 }
 
@@ -152,30 +152,33 @@ impl Snapshot {
     fn attach_verdicts(&mut self, inputs: &Inputs) {
         let ruling = |verdict: Arc<Verdict>, file: Arc<Path>, modified: Time| Ruling {
             grade: verdict.grade(),
-            at: verdict.at.unwrap_or(modified),
+            // A timestamp that was cut to the second, or written in another time zone, gives way to the file's.
+            at: verdict.at.filter(|at| at.0 + 1000 <= modified.0).unwrap_or(modified),
             doubt: verdict.contradiction().map(Into::into),
             entry: None,
             verdict,
             file,
         };
-        let mut all: Vec<(Time, Ruling)> = Vec::new();
+        let mut all: Vec<Ruling> = Vec::new();
         for (file, fact) in facts(inputs.files) {
             if let Fact::Verdict(verdict) = fact {
-                all.push((file.modified, ruling(verdict.clone(), file.path.clone(), file.modified)));
+                all.push(ruling(verdict.clone(), file.path.clone(), file.modified));
             }
         }
         for run in &self.runs {
             if let (Some(review), Some(task), Some(ended)) = (&run.review, &run.spec.task, run.ended_at) {
                 let review = Verdict { task: task.id().into(), source: task.source().into(), ..review.clone() };
-                all.push((ended, ruling(review.into(), run.result_file().into(), ended)));
+                all.push(ruling(review.into(), run.result_file().into(), ended));
             }
         }
-        // Forseti may keep a second copy beside the evidence. Of two verdicts of one moment the later file leads.
-        all.sort_by(|(_, a), (_, b)| (b.at, &a.task).cmp(&(a.at, &b.task)));
-        all.dedup_by(|(_, a), (_, b)| a.at == b.at && a.task == b.task && a.grade == b.grade && a.levels == b.levels);
-        all.sort_by_key(|(written, ruling)| std::cmp::Reverse((ruling.at, *written)));
+        // Forseti may keep a second copy beside the evidence.
+        let mut seen = foldhash::HashSet::default();
+        all.sort_by_key(|ruling| std::cmp::Reverse((ruling.at, ruling.verdict.at)));
+        all.retain(|ruling| {
+            ruling.verdict.at.is_none_or(|at| seen.insert((at, ruling.task.clone(), ruling.grade, ruling.method)))
+        });
 
-        for (_, mut ruling) in all {
+        for mut ruling in all {
             let verdict = ruling.verdict.clone();
             for at in self.index.with_id(&verdict.task) {
                 let entry = &mut self.entries[at];

@@ -39,7 +39,7 @@ pub struct Sighting {
     pub since: Time,
     /// When someone else last changed its record.
     pub changed: Time,
-    /// When it last went into flight.
+    /// When someone else last put it in flight.
     pub worked: Option<Time>,
     /// When its id was last reused. Done messages from before then are about other work.
     pub fresh_start: Option<Time>,

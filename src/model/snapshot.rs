@@ -26,7 +26,7 @@ pub struct Snapshot {
     /// How each live run's output has grown.
     pub output: HashMap<RunId, Output>,
     /// What each [failing log](Snapshot::failing_log) says, by entry.
-    pub failures: HashMap<usize, Arc<Failure>>,
+    pub failures: HashMap<usize, Arc<FailingLog>>,
     /// The latest entries, oldest first.
     pub journal: Vec<Arc<JournalEntry>>,
     pub roles: Vec<Role>,
@@ -44,7 +44,7 @@ pub struct Snapshot {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Failure {
+pub struct FailingLog {
     /// The log's first real error, with a few lines after it. Empty if none was recognised.
     pub error: String,
     pub ending: String,

@@ -56,6 +56,11 @@ impl<'a> Tables<'a> {
         Ok(self.revision.get().is_some())
     }
 
+    /// Whether this transaction has written, and is the very next after revision `seen`.
+    pub fn follows(&self, seen: i64) -> bool {
+        self.revision.get() == Some(seen + 1)
+    }
+
     pub fn get<R: Record>(&self, key: &R::Key) -> Result<Option<R>> {
         Ok(self.select("WHERE key = ?", [serde_json::to_string(key)?])?.pop())
     }

@@ -1,0 +1,120 @@
+//! Loads the user's and the project's configuration, holding back what the operator has not trusted.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+use toml::{Table, Value};
+
+use crate::model::{Fault, Problem, Settings, Trust, Untrusted, Work, sha256};
+
+pub const PROJECT_FILE: &str = "swarmdeck.toml";
+
+/// The keys that only change how things are shown. A cloned repository or an agent may set these.
+const HARMLESS: [&str; 6] = ["theme", "keymap", "mouse", "ascii", "stuck_after", "statuses"];
+
+#[derive(Debug, Default)]
+pub struct Config {
+    pub settings: Settings,
+    pub untrusted: Option<Untrusted>,
+}
+
+/// `$XDG_CONFIG_HOME/swarmdeck`.
+pub fn user_folder() -> Option<PathBuf> {
+    Some(etcetera::base_strategy::Xdg::new().ok()?.config_dir().join("swarmdeck"))
+}
+
+pub fn user_file() -> Option<PathBuf> {
+    Some(user_folder()?.join("config.toml"))
+}
+
+/// The user's configuration alone.
+pub fn user_settings() -> Result<Settings, Problem> {
+    settings(user_table()?)
+}
+
+pub fn load(root: &Path, trust: Option<&Trust>) -> Result<Config, Problem> {
+    let (mut table, mut untrusted) = (user_table()?, None);
+    if let Some((text, mut project)) = read(&root.join(PROJECT_FILE), PROJECT_FILE.as_ref())? {
+        let hash = sha256(&text);
+        if trust.is_none_or(|trust| trust.0 != hash) {
+            let roles = project.get("roles").and_then(Value::as_table).into_iter().flat_map(Table::keys);
+            let roles = roles.map(Into::into).collect();
+            let sections: Vec<_> =
+                project.keys().filter(|key| !HARMLESS.contains(&key.as_str())).map(Into::into).collect();
+            project.retain(|key, _| HARMLESS.contains(&key));
+            untrusted = (!sections.is_empty()).then_some(Untrusted { text, hash, sections, roles });
+        }
+        lay_over(&mut table, project);
+    }
+    Ok(Config { settings: settings(table)?, untrusted })
+}
+
+fn user_table() -> Result<Table, Problem> {
+    let read = user_file().map(|file| read(&file, &file)).transpose()?;
+    Ok(read.flatten().map(|(_, table)| table).unwrap_or_default())
+}
+
+fn settings(table: Table) -> Result<Settings, Problem> {
+    let mut settings: Settings = table.try_into().map_err(|error| explain("", &error).in_file(PROJECT_FILE))?;
+    for path in settings.projects.iter_mut().chain(&mut settings.sources) {
+        if let (Ok(rest), Ok(home)) = (path.strip_prefix("~"), etcetera::home_dir()) {
+            *path = home.join(rest);
+        }
+    }
+    Ok(settings)
+}
+
+/// Each file is checked by itself, because only then can a fault be given its line.
+fn read(path: &Path, name: &Path) -> Result<Option<(String, Table)>, Problem> {
+    let bytes = match std::fs::metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        Ok(found) if !found.is_file() || found.len() > 1 << 20 => Err("it is not a regular file of under 1 MiB".into()),
+        _ => std::fs::read(path).map_err(|error| error.to_string()),
+    };
+    let bytes = bytes.map_err(|why| Fault::new(None, why).in_file(name))?;
+    let text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
+    let located = |error| explain(&text, &error).in_file(name);
+    let checked: Settings = toml::from_str(&text).map_err(located)?;
+    if let Some((role, _)) = checked.roles.iter().find(|(_, role)| role.kind == Some(Work::Verify)) {
+        let message = format!("the kind of role {role} must be plan, implement, test, review or research");
+        return Err(Fault::new(None, message).in_file(name));
+    }
+    let table = toml::from_str(&text).map_err(located)?;
+    Ok(Some((text, table)))
+}
+
+/// A TOML error with its line and, for an unknown name, the nearest valid one.
+pub fn explain(text: &str, error: &toml::de::Error) -> Fault {
+    let line =
+        error.span().and_then(|span| text.get(..span.start)).map(|before| before.matches('\n').count() as u32 + 1);
+    let message = error.message().trim();
+    // serde quotes the unknown name first, and then each valid one.
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let unknown = quoted.next().filter(|_| message.starts_with("unknown "));
+    let closeness = |name: &&str| (strsim::jaro_winkler(unknown.unwrap_or_default(), name) * 1000.0) as u32;
+    match (unknown, quoted.max_by_key(closeness)) {
+        (Some(unknown), Some(nearest)) => {
+            let what = if message.starts_with("unknown field") { "key" } else { "value" };
+            Fault::new(line, format!("unknown {what} `{unknown}`; the nearest valid one is `{nearest}`"))
+        }
+        _ => Fault::new(line, message),
+    }
+}
+
+fn lay_over(base: &mut Table, over: Table) {
+    for (key, value) in over {
+        match (base.get_mut(&key), value) {
+            (Some(Value::Table(base)), Value::Table(over)) => {
+                // A role that is given a preset must not keep the command that it had, nor the reverse.
+                for (set, outdated) in [("agent", "command"), ("command", "agent")] {
+                    if over.contains_key(set) {
+                        base.remove(outdated);
+                    }
+                }
+                lay_over(base, over);
+            }
+            (_, value) => drop(base.insert(key, value)),
+        }
+    }
+}

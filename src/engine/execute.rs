@@ -1,0 +1,324 @@
+//! Carries out steps.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use foldhash::{HashMap, HashSet};
+
+use super::{Engine, Failure};
+use crate::actions::{self, Refusal, Step, TaskChange};
+use crate::model::*;
+use crate::platform::{self, process};
+use crate::runs::git::{self, Merged};
+use crate::sources::{self, Intake, Source};
+use crate::{runs, workspace};
+
+/// The longest that an orchestrator's script may hold every other change up.
+const SCRIPT_LIMIT: Duration = Duration::from_secs(15);
+
+#[derive(Default)]
+pub struct Execution {
+    pub traces: Vec<Trace>,
+    pub runs: Vec<RunId>,
+    pub kept: Vec<PathBuf>,
+    pub failures: Vec<Failure>,
+    /// Tasks whose merge failed, and why.
+    pub conflicts: Vec<(Key, String)>,
+    pub succeeded: usize,
+    written: Vec<PathBuf>,
+}
+
+impl Engine {
+    /// A step that fails cancels the later steps of its task, or with `all_or_stop` every later step.
+    pub(super) fn execute(&mut self, steps: &[Step], all_or_stop: bool) -> Execution {
+        let (mut done, mut abandoned) = (Execution::default(), HashSet::default());
+        let mut by_file: HashMap<&Path, Vec<&TaskChange>> = HashMap::default();
+        for step in steps {
+            if let Step::Change(change) = step {
+                by_file.entry(&change.file.path).or_default().push(change);
+            }
+        }
+        for step in steps {
+            let (tasks, result) = match step {
+                Step::Change(change) => {
+                    let mut changes = by_file.remove(&*change.file.path).unwrap_or_default();
+                    changes.retain(|change| !abandoned.contains(&change.key));
+                    if changes.is_empty() {
+                        continue;
+                    }
+                    (changes.iter().map(|change| change.key.clone()).collect(), self.change(&changes, &mut done))
+                }
+                _ => {
+                    let stopped = if let Step::Stop(run) = step { self.snapshot.run(*run) } else { None };
+                    let task = step.task().or(stopped.and_then(|run| run.spec.task.as_ref())).cloned();
+                    if task.as_ref().is_some_and(|task| abandoned.contains(task)) {
+                        continue;
+                    }
+                    (Vec::from_iter(task), self.step(step, &mut done))
+                }
+            };
+            match result {
+                Ok(()) => done.succeeded += 1,
+                Err(error) => {
+                    abandoned.extend(tasks);
+                    done.failures.push(error.into());
+                    if all_or_stop {
+                        break;
+                    }
+                }
+            }
+        }
+        self.look_at_written(&mut done);
+        done
+    }
+
+    /// Seeing our own writes at once keeps the tasks' clocks right.
+    fn look_at_written(&mut self, done: &mut Execution) {
+        let changed = !std::mem::take(&mut done.written).is_empty() && self.workspace.scan(&|_, _| ());
+        self.take_in(changed);
+        self.save_observations();
+        self.infer();
+    }
+
+    fn step(&mut self, step: &Step, done: &mut Execution) -> Result<()> {
+        let (root, now) = (&self.options.root.clone(), platform::now());
+        let mut lasting = |what: &str| done.traces.push(Trace::Final(what.into()));
+        match step {
+            Step::Change(change) => self.change(&[change], done)?,
+            Step::Merge { key, worktree } => {
+                let title = self.snapshot.entry(key).map_or("", |entry| &entry.title);
+                if let Merged::Conflict(files) =
+                    git::merge(root, worktree, &format!("Merge {}: {}", key.id(), one_line(title)))?
+                {
+                    let files = some_of(files.iter().map(|file| file.to_string_lossy()));
+                    let why = format!("merge conflict with {} in {files}", git::INTEGRATION);
+                    done.conflicts.push((key.clone(), why.clone()));
+                    bail!("{}: {why}", key.id());
+                }
+                lasting("its branch has been merged; send the task back instead");
+            }
+            Step::Tell { command, .. } => run_script(command, root)?,
+            Step::Create { source, tasks, plan } => self.create(source_named(source)?, tasks, plan.as_ref(), done)?,
+            Step::Delete { key, file, fingerprint } if file.document.shared => {
+                let (source, ids) = (source_named(file.source)?, [key.id().into()]);
+
+                self.rewrite(&file.path, done, |bytes| {
+                    still_as_seen(file, bytes, [(key.id(), *fingerprint)])?;
+                    located(source.remove(bytes, &ids), &file.path)
+                })?;
+            }
+            Step::Delete { file, .. } => {
+                done.written.push(self.path(&file.path));
+                workspace::remove(&self.path(&file.path), file.digest)?;
+            }
+            Step::Record(record) => {
+                self.store.write(|tables| tables.put(&record.id, &**record))?;
+                let decided = Trace::Decided { plan: record.id.clone(), hash: record.revision.hash.clone() };
+                done.traces.extend(record.decision.as_ref().map(|_| decided));
+            }
+            Step::Gate { source, file, hash, passed } => {
+                let source = source_named(source)?;
+                self.rewrite(file, done, |bytes| located(source.decide_gate(bytes, hash, *passed, now), file))?;
+                done.traces.push(Trace::Final("the orchestrator's gate has the decision".into()));
+            }
+            Step::Rewrite { file, from, text, plan, source } => {
+                self.revise(file, from, text, plan.as_ref(), *source, done)?
+            }
+            Step::Stop(run) => {
+                runs::stop(&self.store, *run)?;
+                lasting("a run was stopped; resume its task instead");
+            }
+            Step::Launch { spec, prompt } => {
+                let run = runs::launch(&self.store, root, (**spec).clone(), prompt)?;
+                lasting(&format!("it started run {}; stop that instead", run.id));
+                done.runs.push(run.id);
+            }
+            Step::Settled { run, .. } => {
+                drop(self.store.write(|tables| tables.update(run, |run: &mut Run| run.settled = true))?)
+            }
+            Step::Undone(id) => {
+                self.store
+                    .write(|tables| tables.update(id, |entry: &mut JournalEntry| entry.outcome = Outcome::Undone))?;
+            }
+            Step::Trust(hash) => self.store.write(|tables| tables.put(&(), &Trust(hash.clone())))?,
+            Step::HandOver(source) => {
+                let calm = |pulse: &mut Pulse| (pulse.orchestrated, pulse.under_way) = (false, false);
+                self.store.write(|tables| tables.update(source, calm))?;
+            }
+            Step::StartAutopilot(mode) => {
+                let mut command = Command::new(&self.project.program);
+                command.current_dir(root).arg("-C").arg(root);
+                for source in &self.options.sources {
+                    command.arg("--source").arg(source);
+                }
+                process::spawn_detached(command.args(["autopilot", "--mode", mode.name()]))
+                    .context("cannot start the autopilot")?;
+            }
+            Step::StopAutopilot(pilot) => {
+                process::signal(*pilot, process::Signal::TERM);
+                self.update_shift(|shift| shift.ended_at = Some(now))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Records how the autopilot's shift stands.
+    pub fn update_shift(&self, change: impl FnOnce(&mut Shift)) -> Result<Shift> {
+        self.store.write(|tables| tables.update(&(), change))
+    }
+
+    /// All the changes to the tasks of one file, in one write.
+    fn change(&mut self, changes: &[&TaskChange], done: &mut Execution) -> Result<()> {
+        let file = &changes[0].file;
+        let edited = || changes.iter().filter(|change| !change.patches.is_empty());
+        let edits: Vec<_> =
+            edited().map(|change| Edit { id: change.key.id().into(), patches: change.patches.clone() }).collect();
+        if !edits.is_empty() {
+            let (source, store) = (source_named(file.source)?, &self.store);
+            self.rewrite(&file.path, done, |bytes| {
+                let untouched =
+                    still_as_seen(file, bytes, edited().map(|change| (change.key.id(), change.fingerprint)))?;
+                let new = located(source.edit(&file.path, bytes, &edits, platform::now()), &file.path)?;
+                // Told before the write, so that no watcher can see the file first and take it for a sign of life.
+                store.write(|tables| {
+                    if untouched {
+                        tables.put(&file.path.to_string_lossy().into(), &OwnWrite(digest(&new)))?;
+                    }
+                    let mut clocks = changes.iter().filter_map(|change| Some((&change.key, change.sighting.as_ref()?)));
+                    clocks.try_for_each(|(key, sighting)| tables.put(key, sighting))
+                })?;
+                Ok(new)
+            })?;
+        }
+        self.store.write(|tables| changes.iter().try_for_each(|change| tables.put(&change.key, &change.after)))?;
+        done.traces.extend(changes.iter().map(|change| {
+            Trace::Task(Box::new(TaskTrace {
+                key: change.key.clone(),
+                epoch: file.document.epoch.clone(),
+                patches: change.patches.clone(),
+                before: change.before.clone(),
+                after: change.after.clone(),
+                sighting: self.records.sightings.get(&change.key).cloned(),
+            }))
+        }));
+        Ok(())
+    }
+
+    fn create(
+        &mut self,
+        source: &dyn Source,
+        tasks: &[Draft],
+        plan: Option<&Text>,
+        done: &mut Execution,
+    ) -> Result<()> {
+        let now = platform::now();
+        for (place, task) in tasks.iter().enumerate() {
+            let (file, tasks, last) = match source.intake(&task.id)? {
+                Intake::OwnFile(file) => (file, &tasks[place..=place], false),
+                Intake::Board(file) => (file, tasks, true),
+            };
+            let path = self.path(&file);
+            if last && path.exists() {
+                self.rewrite(&file, done, |bytes| located(source.add(bytes, tasks, now), &file))?;
+            } else {
+                done.written.push(path.clone());
+                let content = located(source.add(&[], tasks, now), &file)?;
+                workspace::create(&path, &content).with_context(|| format!("cannot create {}", file.display()))?;
+            }
+            if last {
+                break;
+            }
+        }
+        // What the approval covers is the task as it reads back, which is how later changes will be seen.
+        self.look_at_written(done);
+        let created = tasks.iter().filter_map(|task| self.snapshot.entry(&Key::new(source.name(), &task.id)));
+        self.store.write(|tables| {
+            for entry in created {
+                let approved = plan.map(|_| entry.draft().substance());
+                tables.put(&entry.key(), &Mark { approved, renewed: Some(now), ..Mark::default() })?;
+                done.traces.push(Trace::Created { key: entry.key(), fingerprint: entry.fingerprint });
+            }
+            plan.map(|plan| tables.update(plan, |record: &mut PlanRecord| record.owed.clear())).transpose().map(drop)
+        })
+    }
+
+    /// Replaces a plan's text, keeping the file's byte order mark and line ends.
+    fn revise(
+        &mut self,
+        file: &Path,
+        from: &str,
+        text: &str,
+        plan: Option<&Text>,
+        source: Option<&str>,
+        done: &mut Execution,
+    ) -> Result<()> {
+        let mut revision = None;
+        self.rewrite(file, done, |old| {
+            ensure!(
+                sha256(old) == from,
+                Refusal::new(format!("{} has changed since you began to edit it", file.display()))
+            );
+            let ending = if located(sources::decode(old), file)?.contains("\r\n") { "\r\n" } else { "\n" };
+            let mark = if encoding_rs::Encoding::for_bom(old).is_some() { "\u{feff}" } else { "" };
+            let new = text.lines().fold(mark.to_owned(), |all, line| all + line + ending).into_bytes();
+            match source {
+                Some(source) => drop(located(source_named(source)?.read(file, &new), file)?),
+                None => revision = Some(located(sources::plan::parse(file, &new), file)?),
+            }
+            Ok(new)
+        })?;
+        if let (Some(plan), Some(revision)) = (plan, revision) {
+            let revise = |record: &mut PlanRecord| *record = actions::revised(Some(record), &revision.into());
+            self.store.write(|tables| tables.update(plan, revise))?;
+        }
+        done.traces.push(Trace::Final("edit the plan again instead".into()));
+        Ok(())
+    }
+
+    fn rewrite(&self, file: &Path, done: &mut Execution, change: impl FnMut(&[u8]) -> Result<Vec<u8>>) -> Result<()> {
+        done.written.push(self.path(file));
+        done.kept.extend(workspace::rewrite(&self.path(file), &self.store.place("displaced")?, change)?);
+        Ok(())
+    }
+}
+
+/// Refuses if one of these tasks has changed in `bytes`. Returns whether the rest of the file is unchanged too.
+fn still_as_seen<'a>(file: &SourceFile, bytes: &[u8], tasks: impl IntoIterator<Item = (&'a str, u64)>) -> Result<bool> {
+    if digest(bytes) == file.digest {
+        return Ok(true);
+    }
+    let now = located(source_named(file.source)?.read(&file.path, bytes), &file.path)?;
+    let fingerprints: HashMap<&str, u64> = now.tasks.iter().map(|task| (task.id.as_str(), task.fingerprint)).collect();
+    for (id, fingerprint) in tasks {
+        let same = fingerprints.get(id) == Some(&fingerprint) && now.epoch == file.document.epoch;
+        ensure!(same, Refusal::new(format!("{id} was changed by someone else just now, so it was left alone")));
+    }
+    Ok(false)
+}
+
+fn source_named(name: &str) -> Result<&'static dyn Source> {
+    sources::named(name).with_context(|| format!("there is no source {name}"))
+}
+
+fn located<T>(result: Result<T, Fault>, file: &Path) -> Result<T> {
+    Ok(result.map_err(|fault| fault.in_file(file))?)
+}
+
+fn run_script(command: &[String], root: &Path) -> Result<()> {
+    let name = command[..2].join(" ");
+    let mut script = Command::new(&command[0]);
+    script.args(&command[1..]).current_dir(root).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut child = script.spawn().with_context(|| format!("cannot run {name}"))?;
+    let deadline = Instant::now() + SCRIPT_LIMIT;
+    while child.try_wait()?.is_none() {
+        match deadline.checked_duration_since(Instant::now()) {
+            Some(left) => process::await_exit(&[process::identify(child.id())], Some(left)),
+            None => child.kill()?,
+        }
+    }
+    let status = child.wait()?;
+    ensure!(status.success(), "the note was not added: {name} ended with {status}");
+    Ok(())
+}

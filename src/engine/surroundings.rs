@@ -1,0 +1,35 @@
+//! Finds out what a project has to work with: its configuration, agents, checks and git.
+
+use super::Options;
+use crate::actions::presets::KENAZ_SCRIPT;
+use crate::model::{Agent, Problem, Project, Trust};
+use crate::platform::process;
+use crate::{config, verify};
+
+const KENAZ_NOTE_SCRIPT: &str = ".collaboration/core/task-api.js";
+
+/// It starts no process, because it is on the way to the first frame.
+pub fn survey(options: &Options, trust: Option<&Trust>) -> Result<Project, Problem> {
+    let root = &options.root;
+    let config::Config { settings, untrusted } = config::load(root, trust)?;
+    let node_script =
+        |script: &str| Some(root.join(script)).filter(|path| path.is_file() && which::which("node").is_ok());
+    let installed = |agent: &Agent| match agent {
+        Agent::Kenaz => node_script(KENAZ_SCRIPT).is_some(),
+        agent => which::which(agent.name()).is_ok(),
+    };
+    Ok(Project {
+        root: root.clone(),
+        name: root.file_name().unwrap_or(root.as_os_str()).to_string_lossy().into(),
+        sources: options.sources.clone(),
+        agents: Agent::ALL.into_iter().filter(installed).collect(),
+        checks: verify::detect(root, &settings.verify),
+        in_git: root.ancestors().any(|folder| folder.join(".git").exists()),
+        note_script: node_script(KENAZ_NOTE_SCRIPT),
+        program: process::own_program().unwrap_or_else(|_| "swarmdeck".into()),
+        read_only: options.read_only,
+        misconfigured: None,
+        settings,
+        untrusted,
+    })
+}
