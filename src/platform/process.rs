@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -25,6 +25,9 @@ pub const NUDGE: Signal = Signal::URG;
 
 /// How often to look at a process whose exit the system cannot announce.
 const GLANCE: Duration = Duration::from_millis(500);
+
+/// A process stuck in the kernel cannot be killed, and will run no more code either.
+const KILL_PATIENCE: Duration = Duration::from_secs(5);
 
 /// One row of the process table.
 struct Row {
@@ -126,14 +129,47 @@ pub fn signal(process: Process, signal: Signal) {
     }
 }
 
+/// Interrupts each of the `remaining` processes once, and kills those that are still there after `grace`.
+pub fn wind_down(grace: Duration, remaining: impl Fn() -> Vec<Process>) {
+    let mut left = remaining();
+    for &process in &left {
+        signal(process, Signal::TERM);
+        signal(process, Signal::CONT);
+    }
+    let since = Instant::now();
+    while !left.is_empty() {
+        let Some(rest) = grace.checked_sub(since.elapsed()) else { return kill(remaining) };
+        await_exit(&left[..1], Some(rest));
+        left = remaining();
+    }
+}
+
+/// Kills the `remaining` processes. It goes round again, because a process may fork between being listed and being killed.
+pub fn kill(remaining: impl Fn() -> Vec<Process>) {
+    let since = Instant::now();
+    while let (left @ [_, ..], Some(rest)) = (&remaining()[..], KILL_PATIENCE.checked_sub(since.elapsed())) {
+        left.iter().for_each(|&process| signal(process, Signal::KILL));
+        await_exit(&left[..1], Some(rest));
+    }
+}
+
 /// The living processes of the session that `leader` leads or led, and all their descendants, whatever groups and
 /// sessions those have made for themselves. It leaves out `leader`, and each of `spared` with its descendants.
 pub fn family(leader: Process, spared: &[Process]) -> Vec<Process> {
+    lineage(leader, spared, |row| row.session == leader.pid)
+}
+
+/// The living descendants of a process, leaving out each of `spared` with its own.
+pub fn descendants(of: Process, spared: &[Process]) -> Vec<Process> {
+    lineage(of, spared, |row| row.process == of)
+}
+
+fn lineage(leader: Process, spared: &[Process], is_seed: impl Fn(&Row) -> bool) -> Vec<Process> {
     let table = table();
     if table.iter().any(|row| row.process.pid == leader.pid && row.process != leader) {
         return Vec::new();
     }
-    let (mut pending, outsiders): (Vec<&Row>, Vec<&Row>) = table.iter().partition(|row| row.session == leader.pid);
+    let (mut pending, outsiders): (Vec<&Row>, Vec<&Row>) = table.iter().partition(|row| is_seed(row));
     let mut children: HashMap<u32, Vec<&Row>> = HashMap::new();
     for row in outsiders {
         children.entry(row.parent).or_default().push(row);

@@ -2,19 +2,14 @@
 
 use std::fs::{self, File};
 use std::io::BufReader;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::transcript::{self, Outcome};
 use super::{git, is_held, queue, stop_request};
 use crate::model::{Agent, Process, Run, RunState, Time, one_line};
-use crate::platform::now;
-use crate::platform::process::{self, Signal};
+use crate::platform::{now, process};
 use crate::store::Store;
-
-/// A process stuck in the kernel cannot be killed, and will run no more code either.
-const KILL_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Ends the runs whose supervisors have vanished. Whatever such a run left running is killed first, so that it
 /// cannot work on unseen beside its replacement. With nothing to end, this only reads.
@@ -27,7 +22,7 @@ pub fn reap(store: &Store, now: Time) -> Result<()> {
         // Without one of these two proofs, the session's number may have passed to a stranger.
         let orphaned = run.state.is_live() && (run.process.is_some_and(process::is_alive) || is_held(&run.log()));
         if let Some(supervisor) = run.supervisor.filter(|_| orphaned) {
-            kill(|| remains(store, supervisor, None));
+            process::kill(|| remains(store, supervisor, None));
         }
         (run.state, run.reason) = match orphaned {
             _ if stop_request(&run).exists() => (RunState::Stopped, String::new()),
@@ -45,30 +40,6 @@ pub(super) fn remains(store: &Store, supervisor: Process, spared: Option<Process
     let live = store.read(|tables| tables.live_runs()).unwrap_or_default();
     let others = live.iter().filter_map(|run| run.supervisor).chain([process::this_process()]).chain(spared);
     process::family(supervisor, &others.filter(|&other| other != supervisor).collect::<Vec<_>>())
-}
-
-/// Interrupts each of the `remaining` processes once, and kills those that are still there after `grace`.
-pub(super) fn wind_down(grace: Duration, remaining: impl Fn() -> Vec<Process>) {
-    let mut left = remaining();
-    for &process in &left {
-        process::signal(process, Signal::TERM);
-        process::signal(process, Signal::CONT);
-    }
-    let since = Instant::now();
-    while !left.is_empty() {
-        let Some(rest) = grace.checked_sub(since.elapsed()) else { return kill(remaining) };
-        process::await_exit(&left[..1], Some(rest));
-        left = remaining();
-    }
-}
-
-/// Goes round again, because a process may fork between being listed and being killed.
-fn kill(remaining: impl Fn() -> Vec<Process>) {
-    let since = Instant::now();
-    while let (left @ [_, ..], Some(rest)) = (&remaining()[..], KILL_PATIENCE.checked_sub(since.elapsed())) {
-        left.iter().for_each(|&process| process::signal(process, Signal::KILL));
-        process::await_exit(&left[..1], Some(rest));
-    }
 }
 
 /// Copies into the run what its agent reported, however it ended, and returns the rest.

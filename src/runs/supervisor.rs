@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::ending::{read_account, record, remains, wind_down};
+use super::ending::{read_account, record, remains};
 use super::git::{self, Checkout};
 use super::transcript::Outcome;
 use super::{folder, get, hold, queue, stop_request};
@@ -235,7 +235,7 @@ impl Supervisor<'_> {
 
     fn clear_up(&self, grace: Duration) {
         let announcer = self.announcer.as_ref().map(|child| process::identify(child.id()));
-        wind_down(grace, || remains(self.store, process::this_process(), announcer));
+        process::wind_down(grace, || remains(self.store, process::this_process(), announcer));
     }
 
     /// A failure's exit status, and its last words unless they are an event.
