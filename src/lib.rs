@@ -1,6 +1,7 @@
 //! Terminal mission control for a swarm of coding agents. `ARCHITECTURE.md` describes the layers.
 
 pub mod actions;
+pub mod cli;
 pub mod config;
 pub mod engine;
 pub mod logs;

@@ -98,6 +98,8 @@ pub enum Action {
     /// The journal entry with this id, or else the actor's last change.
     Undo(Option<u64>),
     Trust,
+    /// Writes a first `swarmdeck.toml`.
+    Init,
     /// Lets the autopilot drive a source that another orchestrator has been working on.
     HandOver(Text),
     /// Starts the autopilot, detached, or with `None` stops it.
@@ -128,6 +130,7 @@ impl Action {
             Action::Stop(_) => "stop",
             Action::Undo(_) => "undo",
             Action::Trust => "trust",
+            Action::Init => "init",
             Action::HandOver(_) => "hand-over",
             Action::Autopilot(_) => "autopilot",
             Action::Settle => "settle",
@@ -192,6 +195,7 @@ pub fn propose(snapshot: &Snapshot, request: &Request, now: Time) -> Result<Prop
         Action::Stop(ids) => p.stop(ids),
         Action::Undo(entry) => p.undo(*entry),
         Action::Trust => p.trust(),
+        Action::Init => p.init(),
         Action::HandOver(source) => p.hand_over(source),
         Action::Autopilot(mode) => p.autopilot(*mode),
         Action::Settle => p.settle(),

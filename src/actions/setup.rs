@@ -19,6 +19,45 @@ impl Planner<'_> {
         Ok(())
     }
 
+    /// What was found is written out as comments, so the file changes nothing until the operator says so.
+    pub(super) fn init(&mut self) -> Checked {
+        let (snapshot, project) = (self.snapshot, &self.snapshot.project);
+        if project.has_config {
+            return refuse("swarmdeck.toml already exists");
+        }
+        let mut sources: Vec<&str> = snapshot.entries.iter().map(|entry| entry.source).collect();
+        sources.dedup();
+        let found = if sources.is_empty() {
+            "no tasks yet".into()
+        } else {
+            format!("{} from {}", count(snapshot.entries.len(), "task"), sources.join(", "))
+        };
+        let agent = project.agents.first().map_or("claude", |agent| agent.name());
+        let quoted = |word: &str| serde_json::Value::from(word).to_string();
+        let checks = match &project.checks.level_one()[..] {
+            [] => "# Nothing was detected, and `verify` needs one of build, test and lint.\n# test = [\"make\", \"test\"]\n".to_owned(),
+            detected => detected.iter().fold("# These were detected.\n".to_owned(), |lines, (name, command)| {
+                format!("{lines}# {name} = [{}]\n", command.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(", "))
+            }),
+        };
+        let unknown = snapshot.entries.iter().filter(|entry| entry.state == State::Unknown && !entry.status.is_empty());
+        let mut words: std::collections::BTreeSet<Text> = unknown.map(|entry| plain_word(&entry.status)).collect();
+        if words.is_empty() {
+            words.insert("parked".into());
+        }
+        let words: String = words.iter().map(|word| format!("# {} = \"shelved\"\n", quoted(word))).collect();
+        self.proposal.summary = "Write a first configuration".into();
+        self.proposal.advice.push("After you turn on a command or a limit in it, run `swarmdeck trust`.".into());
+        self.step(Step::Configure(format!(
+            include_str!("init.toml"),
+            found = found,
+            agent = agent,
+            checks = checks,
+            words = words
+        )));
+        Ok(())
+    }
+
     pub(super) fn hand_over(&mut self, source: &Text) -> Checked {
         self.operator_only("hand a source over")?;
         if !self.snapshot.orchestrated.contains(source) {

@@ -54,6 +54,8 @@ pub enum Step {
         key: Option<Key>,
     },
     Undone(u64),
+    /// Creates `swarmdeck.toml` with this text.
+    Configure(String),
     Trust(String),
     HandOver(Text),
     StartAutopilot(Mode),
@@ -120,6 +122,7 @@ impl Step {
             }
             Step::Rewrite { file, .. } => format!("Replace the text of {}", file.display()),
             Step::Stop(run) => format!("Stop run {run}: interrupt it, then kill it after the grace period"),
+            Step::Configure(_) => "Create swarmdeck.toml".into(),
             Step::Trust(hash) => format!("Trust swarmdeck.toml at SHA-256 {hash:.12}"),
             Step::HandOver(source) => format!("Let the autopilot dispatch {source} tasks"),
             Step::StartAutopilot(mode) => {

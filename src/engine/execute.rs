@@ -76,7 +76,7 @@ impl Engine {
 
     /// Seeing our own writes at once keeps the tasks' clocks right.
     fn look_at_written(&mut self, done: &mut Execution) {
-        let changed = !std::mem::take(&mut done.written).is_empty() && self.workspace.scan(&|_, _| ());
+        let changed = self.workspace.reread(&std::mem::take(&mut done.written));
         self.take_in(changed);
         self.save_observations();
         self.infer();
@@ -141,6 +141,11 @@ impl Engine {
             Step::Undone(id) => {
                 self.store
                     .write(|tables| tables.update(id, |entry: &mut JournalEntry| entry.outcome = Outcome::Undone))?;
+            }
+            Step::Configure(text) => {
+                let file = root.join(crate::config::PROJECT_FILE);
+                workspace::create(&file, text.as_bytes())
+                    .with_context(|| format!("cannot create {}", file.display()))?;
             }
             Step::Trust(hash) => self.store.write(|tables| tables.put(&(), &Trust(hash.clone())))?,
             Step::HandOver(source) => {

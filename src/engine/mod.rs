@@ -14,7 +14,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use foldhash::HashMap;
 
-pub use perform::{Failure, Receipt};
+pub use perform::{Failure, Receipt, actor, settle_started};
 pub use session::{HEARTBEAT, Order, Session, Update, Watch};
 pub use supervise::supervise;
 
@@ -105,7 +105,12 @@ impl Engine {
 
     /// Looks at everything now.
     pub fn refresh(&mut self) -> Arc<Snapshot> {
-        let changed = self.workspace.scan(&|_, _| ());
+        self.refresh_telling(&|_, _| ())
+    }
+
+    /// `progress` gets how many files have been read, and of how many.
+    pub fn refresh_telling(&mut self, progress: &(dyn Fn(usize, usize) + Sync)) -> Arc<Snapshot> {
+        let changed = self.workspace.scan(progress);
         self.take_in(changed);
         self.save_observations();
         self.infer();

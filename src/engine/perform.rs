@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::Engine;
 use super::execute::Execution;
+use super::{Engine, Options};
 use crate::actions::{Action, Proposal, Refusal, Request, Revision, Step, propose};
 use crate::model::{Actor, JournalEntry, Outcome, RunId, RunState, Snapshot, Work};
+use crate::store::Store;
 use crate::{platform, runs, sources, workspace};
 
 /// What was done.
@@ -38,6 +39,21 @@ impl From<anyhow::Error> for Failure {
             Err(_) => Failure::Failed(why),
         }
     }
+}
+
+/// Who is asking. A process inside one of our runs is an agent, whatever it was told to type.
+pub fn actor() -> Actor {
+    let run = std::env::var_os("SWARMDECK_RUN_ID").filter(|run| !run.is_empty());
+    run.map_or(Actor::Operator, |run| Actor::Run(run.to_string_lossy().parse().unwrap_or_default()))
+}
+
+/// `swarmdeck settle`, which a supervisor runs once its agent has started.
+pub fn settle_started(options: Options) -> Result<()> {
+    let live = Store::of_project(&options.root)?.read(|tables| tables.live_runs())?;
+    let mut views: Vec<_> = live.into_iter().map(|run| run.spec.sources).collect();
+    views.sort();
+    views.dedup();
+    views.into_iter().try_for_each(|sources| Engine::open(Options { sources, ..options.clone() })?.settle())
 }
 
 impl Engine {

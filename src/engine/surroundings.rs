@@ -28,6 +28,7 @@ pub fn survey(options: &Options, trust: Option<&Trust>) -> Result<Project, Probl
         note_script: node_script(KENAZ_NOTE_SCRIPT),
         program: process::own_program().unwrap_or_else(|_| "swarmdeck".into()),
         read_only: options.read_only,
+        has_config: root.join(config::PROJECT_FILE).exists(),
         misconfigured: None,
         settings,
         untrusted,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{PlanText, Role, State, Task, Text, Time, Verdict};
+use super::{PlanText, Role, RoleStats, State, Task, Text, Time, Verdict};
 
 /// A source's reading of one file.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -45,6 +45,13 @@ pub enum Fact {
     BoardPlan(Arc<PlanText>),
     Gate(Box<Gate>),
     Role(Box<Role>),
+    /// The latest lines about a task of the same source, from its orchestrator's own log.
+    Log {
+        task: Text,
+        lines: Vec<String>,
+    },
+    /// How an orchestrator's own agents have fared.
+    Stats(Vec<RoleStats>),
     /// The states that the source's own configuration gives to status words that we would not know.
     Words(Vec<(Text, State)>),
     /// A file that goes with a task of the same source. It may be missing, and is no sign of life.

@@ -41,6 +41,8 @@ pub struct Story {
     pub done: Option<DoneMessage>,
     /// The files in its evidence folder.
     pub evidence: Vec<Arc<SourceFile>>,
+    /// The latest lines about it in its orchestrator's log.
+    pub log: Vec<String>,
     pub attachments: Vec<PathBuf>,
     /// The worktree that its own record names exists.
     pub has_worktree: bool,
@@ -126,6 +128,11 @@ impl Entry {
     /// Its file cannot be read now, and this is its last good content.
     pub fn is_stale(&self) -> bool {
         self.file.broken.is_some()
+    }
+
+    /// Archived by a tool that is free to give its id to a new task.
+    pub(super) fn is_retired(&self) -> bool {
+        self.state == State::Shelved && self.moves.read_only.is_some()
     }
 
     pub fn mark(&self) -> &Mark {

@@ -59,7 +59,9 @@ impl Snapshot {
         twins.sort_unstable();
         for (earlier, later) in twins {
             let (first, second) = (&self.entries[earlier], &self.entries[later]);
-            if first.source == second.source {
+            if first.source == second.source && second.is_retired() {
+                continue;
+            } else if first.source == second.source {
                 let message =
                     format!("the id {} is also used at {}:{}", first.id, first.file.path.display(), first.line);
                 self.problems.push(Fault::new(second.line, message).in_file(&*second.file.path));
@@ -143,7 +145,15 @@ impl Snapshot {
                             words.iter().find(|(known, _)| *known == word).map_or(entry.state, |(_, state)| *state);
                     }
                 }
-                Fact::Notice(notice) => self.notices.push(notice.clone()),
+                Fact::Log { task, lines } => {
+                    if let Some(at) = self.position(file.source, task) {
+                        self.entries[at].story_mut().log.clone_from(lines);
+                    }
+                }
+                Fact::Stats(stats) => self.foreign_stats.extend(stats.iter().cloned()),
+                Fact::Notice(notice) => {
+                    self.notices.push(format!("{notice} (written {} ago)", brief(self.at.since(file.modified))));
+                }
                 Fact::Verdict(_) | Fact::BoardPlan(_) | Fact::Gate(_) | Fact::Role(_) => {}
             }
         }

@@ -12,6 +12,8 @@ pub struct Project {
     pub sources: Vec<PathBuf>,
     /// The user's configuration, and as much of the project's as is trusted.
     pub settings: Settings,
+    /// There is a `swarmdeck.toml`.
+    pub has_config: bool,
     pub untrusted: Option<Untrusted>,
     /// Why the configuration cannot be read now. `settings` is then the last good one.
     pub misconfigured: Option<super::Problem>,

@@ -30,6 +30,8 @@ pub struct Snapshot {
     /// The latest entries, oldest first.
     pub journal: Vec<Arc<JournalEntry>>,
     pub roles: Vec<Role>,
+    /// Statistics that other orchestrators' files give of their own agents.
+    pub foreign_stats: Vec<RoleStats>,
     pub problems: Vec<Problem>,
     /// Things to know about a whole source, though nothing is broken.
     pub notices: Vec<String>,
@@ -76,7 +78,10 @@ impl Index {
     pub fn new(entries: &[Entry]) -> Index {
         let mut index = Index::default();
         index.first.reserve(entries.len());
-        for (at, entry) in entries.iter().enumerate().rev() {
+        // Those put in last come first in a chain.
+        let of_kind =
+            |retired| entries.iter().enumerate().rev().filter(move |(_, entry)| entry.is_retired() == retired);
+        for (at, entry) in of_kind(true).chain(of_kind(false)) {
             if let Some(later) = index.first.insert(entry.id.clone(), at as u32) {
                 index.next.insert(at as u32, later);
             }
@@ -133,7 +138,10 @@ impl Snapshot {
 
     /// The one entry that the operator's `id` or `source:id` means.
     pub fn find(&self, name: &str) -> Result<usize, NotFound> {
-        let found = self.matching(name);
+        let mut found = self.matching(name);
+        if found.iter().any(|&at| !self.entries[at].is_retired()) {
+            found.retain(|&at| !self.entries[at].is_retired());
+        }
         let entries = || found.iter().map(|&at| &self.entries[at]);
         match found[..] {
             [] => Err(NotFound::Unknown(name.into())),

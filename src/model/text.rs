@@ -32,6 +32,11 @@ pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }
 
+/// `$1.25`. A cost that nobody reported is unknown, not zero.
+pub fn dollars(cost: Option<f64>) -> String {
+    cost.map_or("unknown".into(), |cost| format!("${cost:.*}", if cost > 0.0 && cost < 0.01 { 4 } else { 2 }))
+}
+
 /// The first few names and how many more there are: `a, b, c and 4 more`.
 pub fn some_of<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
     let mut names = names.into_iter();

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use anyhow::{Context, Result};
-use rusqlite::{Params, Transaction, params};
+use rusqlite::{OptionalExtension, Params, Transaction, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -63,6 +63,12 @@ impl<'a> Tables<'a> {
 
     pub fn get<R: Record>(&self, key: &R::Key) -> Result<Option<R>> {
         Ok(self.select("WHERE key = ?", [serde_json::to_string(key)?])?.pop())
+    }
+
+    /// Changes whenever the record does, and costs the same however large that is.
+    pub fn revision_of<R: Record>(&self, key: &R::Key) -> Result<Option<i64>> {
+        let mut query = self.transaction.prepare_cached(&format!("SELECT revision FROM {} WHERE key = ?", R::TABLE))?;
+        Ok(query.query_row([serde_json::to_string(key)?], |row| row.get(0)).optional()?)
     }
 
     /// In the order of their keys.

@@ -1,0 +1,109 @@
+//! The commands that change something, all by the same route as the keys.
+
+use std::io::{IsTerminal, Read};
+
+use anyhow::{Context, Result, bail};
+
+use super::args::{Caution, DryRun};
+use super::output::{Exit, Out, explained, warn};
+use crate::actions::{Action, Proposal, Request, Step};
+use crate::engine::{self, Engine, Failure, Options, Receipt};
+use crate::model::{Grade, Method, RunState, Text, Work};
+use crate::runs;
+
+pub fn request(action: Action, force: bool) -> Request {
+    Request { actor: engine::actor(), force, ..action.into() }
+}
+
+pub fn apply(out: &mut Out, options: Options, action: Action, caution: Caution) -> Result<()> {
+    // These choose their own tasks, so leaving some alone is not a refusal of what was asked.
+    let sweeping = matches!(action, Action::ResumeStuck | Action::ResumeAll);
+    let (mut engine, request) = (Engine::open(options)?, request(action, caution.force));
+    let receipt = match caution.dry.dry_run {
+        true => Receipt { proposal: engine.preview(&request)?, ..Receipt::default() },
+        false => engine.perform(&request, None)?,
+    };
+    print(out, &receipt.proposal, caution.dry.dry_run)?;
+    for run in &receipt.runs {
+        out.line(format_args!("Started run {run}"))?;
+    }
+    out.finish()?;
+    for copy in &receipt.kept {
+        warn(format_args!("another writer got in at the same moment; its content is kept in {}", copy.display()));
+    }
+    receipt.proposal.skipped.iter().for_each(|refusal| warn(format_args!("skipped: {}", explained(refusal))));
+    receipt.failures.iter().for_each(|failure| warn(format_args!("not done: {failure}")));
+    if receipt.failures.iter().any(|failure| matches!(failure, Failure::Failed(_))) {
+        Err(Exit::quietly(1))
+    } else if !receipt.failures.is_empty() || (!receipt.proposal.skipped.is_empty() && !sweeping) {
+        Err(Exit::quietly(3))
+    } else {
+        Ok(())
+    }
+}
+
+pub fn print(out: &mut Out, proposal: &Proposal, dry_run: bool) -> Result<()> {
+    if proposal.steps.is_empty() {
+        return out.line("Nothing to do.");
+    }
+    out.line(format_args!("{}{}", proposal.summary, if dry_run { " (dry run: nothing was changed)" } else { "" }))?;
+    for line in proposal.steps.iter().flat_map(Step::lines).chain(proposal.advice.iter().cloned()) {
+        out.line(format_args!("  {line}"))?;
+    }
+    for step in proposal.steps.iter().filter(|_| dry_run) {
+        if let Step::Launch { spec, prompt } = step
+            && spec.kind != Work::Verify
+        {
+            out.line(format_args!("\nThe prompt:\n\n{}", prompt.trim_end()))?;
+        }
+    }
+    Ok(())
+}
+
+/// Starts the checks as a supervised run, so that they survive this process, and waits for the verdict.
+pub fn verify(out: &mut Out, options: Options, id: Text, levels: Vec<u8>, dry: DryRun) -> Result<()> {
+    let action = Action::Verify { ids: vec![id.clone()], levels };
+    if dry.dry_run {
+        return apply(out, options, action, dry.into());
+    }
+    let mut engine = Engine::open(options)?;
+    let receipt = engine.perform(&request(action, false), None)?;
+    let started = *receipt.runs.first().context("no run was started")?;
+    warn(format_args!("Verifying {id} in run {started}; `swarmdeck logs {started} --follow` shows it."));
+    let store = engine.store();
+    let run = std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| runs::wait(store, started));
+        let (log, mut shown) = (engine.snapshot().run(started).map(|run| run.log()), None);
+        while std::io::stderr().is_terminal() && !waiting.is_finished() {
+            let latest = log.as_deref().and_then(crate::logs::last_line);
+            if latest != shown {
+                shown = latest.inspect(|line| warn(format_args!("  {line}")));
+            }
+            std::thread::sleep(std::time::Duration::from_millis(100));
+        }
+        waiting.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })?;
+    if run.state != RunState::Succeeded {
+        bail!("run {started} {}\n{}", run.ending(), crate::logs::tail(&run.log(), 10));
+    }
+
+    let snapshot = engine.refresh_in_full();
+    let at = snapshot.find(&id)?;
+    let ruling = snapshot.entries[at].story().verdicts.iter().find(|ruling| ruling.method == Method::Checks);
+    let ruling = ruling.context("the verdict was written but cannot be read")?;
+    super::board::verdict(out, ruling)?;
+    if ruling.grade != Grade::Fail {
+        return Ok(());
+    }
+    if let Some(log) = snapshot.failures.get(&at) {
+        out.line(format_args!("\n{}", if log.error.is_empty() { &log.ending } else { &log.error }))?;
+    }
+    Err(Exit::quietly(1))
+}
+
+/// The command of a verifying run.
+pub fn checks() -> Result<()> {
+    let mut job = Vec::new();
+    std::io::stdin().read_to_end(&mut job)?;
+    serde_json::from_slice::<crate::model::VerifyJob>(&job).context("`checks` is started by `verify`").map(drop)
+}

@@ -1,0 +1,75 @@
+//! `runs` and `journal`.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::args::Format;
+use super::output::Out;
+use super::projects::Projects;
+use super::{json, look};
+use crate::engine::{Engine, Options};
+use crate::model::{JournalEntry, Key, Outcome, brief, dollars, role_stats};
+
+pub fn runs(out: &mut Out, projects: &Projects, format: Format) -> Result<()> {
+    let engines = projects.all().into_iter().map(look).collect::<Result<Vec<_>>>()?;
+    let runs: Vec<_> =
+        engines.iter().map(Engine::snapshot).flat_map(|all| all.runs.iter().map(move |run| (all, run))).collect();
+    if format.json {
+        let runs: Vec<_> = runs.iter().map(|(snapshot, run)| json::run(snapshot, run)).collect();
+        return out.json(&json!({"schema": json::SCHEMA, "runs": runs}));
+    }
+    let foreign: Vec<_> = engines.iter().flat_map(|engine| engine.snapshot().foreign_stats.clone()).collect();
+    if runs.is_empty() && foreign.is_empty() {
+        return out.line("No runs. `swarmdeck dispatch ID --role ROLE` starts one.");
+    }
+    let span = |span: Option<_>| span.map(brief).unwrap_or_default();
+    let rows = runs.iter().map(|(snapshot, run)| {
+        let subject = run.spec.task.as_ref().map(Key::id).or(run.spec.plan.as_deref()).unwrap_or(&run.spec.title);
+        let (role, time) = (run.spec.role.to_string(), span(run.elapsed(snapshot.at)));
+        [
+            run.id.to_string(),
+            subject.into(),
+            role,
+            run.state.to_string(),
+            time,
+            dollars(run.usage.cost_usd),
+            run.reason.clone(),
+        ]
+    });
+    out.table("", [["RUN", "TASK", "ROLE", "STATE", "TIME", "COST", ""].map(Into::into)].into_iter().chain(rows))?;
+    out.line("")?;
+    let rows = role_stats(runs.iter().map(|(_, run)| *run)).into_iter().chain(foreign).map(|role| {
+        let [busy, queued, failures, timeouts] =
+            [role.busy, role.queued, role.failures, role.timeouts].map(|n| n.to_string());
+        [role.role.into(), busy, queued, failures, timeouts, span(role.p50), span(role.p95), dollars(role.cost_usd)]
+    });
+    out.table(
+        "",
+        [["ROLE", "BUSY", "QUEUED", "FAILED", "TIMED OUT", "P50", "P95", "COST"].map(Into::into)]
+            .into_iter()
+            .chain(rows),
+    )
+}
+
+pub fn journal(out: &mut Out, options: Options, format: Format) -> Result<()> {
+    let entries = Engine::open(options)?.store().read(|tables| tables.all::<JournalEntry>())?;
+    if format.json {
+        let entries: Vec<_> = entries.iter().map(json::journal_entry).collect();
+        return out.json(&json!({"schema": json::SCHEMA, "entries": entries}));
+    }
+    if entries.is_empty() {
+        return out.line("Nothing has been changed through swarmdeck yet.");
+    }
+    let rows = entries.iter().map(|entry| {
+        let outcome = match &entry.outcome {
+            Outcome::Done => String::new(),
+            Outcome::Begun => " [under way, or cut short]".into(),
+            Outcome::Undone => " [undone]".into(),
+            Outcome::Failed(why) | Outcome::Refused(why) => format!(" [{}: {why}]", entry.outcome.name()),
+        };
+        let why = if entry.why.is_empty() { String::new() } else { format!(": {}", entry.why) };
+        let at = entry.at.local().format("%F %T").to_string();
+        [entry.id.to_string(), at, entry.actor.to_string(), format!("{}{why}{outcome}", entry.summary)]
+    });
+    out.table("", rows)
+}

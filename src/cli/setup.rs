@@ -1,0 +1,198 @@
+//! Set-up and diagnosis: `init`, `trust`, `doctor`, `roles`, `completions` and `man`.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+
+use anyhow::Result;
+use clap::CommandFactory;
+use serde_json::json;
+
+use super::args::{Cli, DryRun, Format};
+use super::output::{Exit, Out};
+use super::projects::Projects;
+use super::{changes, json, look};
+use crate::actions::{Action, Step};
+use crate::config;
+use crate::engine::{Engine, Options, Watch};
+use crate::model::*;
+
+pub fn init(out: &mut Out, options: Options, dry: DryRun) -> Result<()> {
+    let (mut engine, request) = (Engine::open(options)?, changes::request(Action::Init, false));
+    let proposal = if dry.dry_run { engine.preview(&request)? } else { engine.perform(&request, None)?.proposal };
+    changes::print(out, &proposal, dry.dry_run)?;
+    match proposal.steps.first() {
+        Some(Step::Configure(text)) if dry.dry_run => out.line(format_args!("\n{}", text.trim_end())),
+        _ => Ok(()),
+    }
+}
+
+/// Prints exactly what it then trusts.
+pub fn trust(out: &mut Out, options: Options, dry: DryRun) -> Result<()> {
+    let (mut engine, request) = (Engine::open(options)?, changes::request(Action::Trust, false));
+    let proposal = engine.preview(&request)?;
+    let Some(untrusted) = &engine.project().untrusted else {
+        return out.line("Nothing in swarmdeck.toml is waiting for trust.");
+    };
+    out.line(format_args!("{}\n", untrusted.text.trim_end()))?;
+    if !dry.dry_run {
+        engine.perform(&request, Some(proposal.revision))?;
+    }
+    changes::print(out, &proposal, dry.dry_run)
+}
+
+pub fn roles(out: &mut Out, options: Options, format: Format) -> Result<()> {
+    let engine = look(options)?;
+    let snapshot = engine.snapshot();
+    if format.json {
+        let roles = snapshot.roles.iter().map(|role| {
+            let Role { name, kind, command, purpose, origin, .. } = role;
+            json!({"name": name, "kind": kind, "agent": snapshot.agent_for(role), "command": command, "origin": origin, "purpose": purpose})
+        });
+        return out.json(&json!({"schema": json::SCHEMA, "roles": roles.collect::<Vec<_>>()}));
+    }
+    let rows = snapshot.roles.iter().map(|role| {
+        let runs = role.command.first().cloned().or(snapshot.agent_for(role).map(|agent| agent.to_string()));
+        [
+            role.name.to_string(),
+            role.kind.name().into(),
+            runs.unwrap_or("(no agent)".into()),
+            role.origin.clone(),
+            role.purpose.clone(),
+        ]
+    });
+    out.table("", [["ROLE", "KIND", "RUNS", "FROM", ""].map(Into::into)].into_iter().chain(rows))
+}
+
+/// Exits 1 if there are problems, so that a script can use it as a check.
+pub fn doctor(out: &mut Out, projects: &Projects) -> Result<()> {
+    let mut healthy = true;
+    for (number, options) in projects.all().into_iter().enumerate() {
+        if number > 0 {
+            out.line("")?;
+        }
+        let watch = Watch::start(Engine::open(options)?, &|_, _| ());
+        diagnose(out, &watch.engine)?;
+        healthy &= watch.engine.snapshot().problems.is_empty();
+    }
+    if healthy { Ok(()) } else { Err(Exit::quietly(1)) }
+}
+
+fn diagnose(out: &mut Out, engine: &Engine) -> Result<()> {
+    let (snapshot, project) = (engine.snapshot(), engine.project());
+    let user_file = config::user_file().unwrap_or_default();
+    let absent = |exists: bool| if exists { "" } else { " (absent)" };
+    let trust = match (&project.untrusted, project.root.join(config::PROJECT_FILE).exists()) {
+        (Some(untrusted), _) => {
+            format!(" (not trusted, so {} wait for `swarmdeck trust`)", untrusted.sections.join(", "))
+        }
+        (None, exists) => absent(exists).into(),
+    };
+    let or = |list: Vec<String>, none: &str| if list.is_empty() { none.to_owned() } else { list.join(", ") };
+    let (present, missing): (Vec<Agent>, Vec<Agent>) =
+        Agent::ALL.into_iter().partition(|agent| project.agents.contains(agent));
+    let names = |agents: Vec<Agent>| or(agents.iter().map(Agent::to_string).collect(), "none");
+    let checks = project.checks.level_one().into_iter().map(|(name, command)| format!("{name}: {}", command.join(" ")));
+    let facts = [
+        ("Project", project.root.display().to_string()),
+        (
+            "Configuration",
+            format!("{}{}; {}{trust}", user_file.display(), absent(user_file.exists()), config::PROJECT_FILE),
+        ),
+        ("State", engine.store().dir().display().to_string()),
+        (
+            "Watcher",
+            match &snapshot.freshness {
+                Freshness::Live => "live: file events, with a periodic sweep behind them".into(),
+                Freshness::Polling(why) => format!("polling: {why}"),
+            },
+        ),
+        ("Agents", format!("on PATH: {}; not found: {}", names(present), names(missing))),
+        ("Level 1", or(checks.collect(), "nothing detected; name commands under [verify]")),
+    ];
+    out.table("", facts.map(|(name, value)| [name.into(), value]))?;
+
+    out.line("\nWhere we looked")?;
+    let places = snapshot.looked.iter().map(|place| {
+        let inside = snapshot.entries.iter().filter(|entry| entry.file.path.starts_with(&place.path)).count();
+        let found = match inside {
+            0 if place.found => "found".into(),
+            0 => "-".into(),
+            tasks => count(tasks, "task"),
+        };
+        [place.source.into(), place.path.display().to_string(), found]
+    });
+    out.table("  ", places)?;
+    let ledger = etcetera::home_dir().unwrap_or_default().join(".local/share/opencode/reeve/ledger.json");
+    if ledger.exists() && !snapshot.entries.iter().any(|entry| entry.source == "reeve") {
+        out.line(format_args!("\nREEVE's ledger belongs to no project. To see it, add --source {}", ledger.display()))?;
+    }
+
+    let mut unknown: BTreeMap<Text, Vec<&Entry>> = BTreeMap::new();
+    for entry in snapshot.entries.iter().filter(|entry| entry.state == State::Unknown && !entry.status.is_empty()) {
+        unknown.entry(plain_word(&entry.status)).or_default().push(entry);
+    }
+    if !unknown.is_empty() {
+        let states = State::ALL.map(State::name)[..State::ALL.len() - 1].join(", ");
+        out.line(format_args!(
+            "\nUnknown status words. Add each to {} as one of {states}:\n  [statuses]",
+            config::PROJECT_FILE
+        ))?;
+        let lines = unknown.iter().map(|(word, entries)| {
+            let line = toml::Table::from_iter([(word.to_string(), "queued".into())]).to_string();
+            [
+                line,
+                format!(
+                    "# {}, such as {}:{}",
+                    count(entries.len(), "task"),
+                    entries[0].file.path.display(),
+                    entries[0].line
+                ),
+            ]
+        });
+        out.table("  ", lines)?;
+    }
+    snapshot.notices.iter().try_for_each(|notice| out.line(format_args!("\n{notice}")))?;
+    out.line(if snapshot.problems.is_empty() { "\nNo problems." } else { "\nProblems" })?;
+    out.table("  ", snapshot.problems.iter().map(|problem| [problem.to_string()]))
+}
+
+pub fn completions(out: &mut Out, shell: clap_complete::Shell) -> Result<()> {
+    // The generator panics on a write error, so it gets a buffer.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "swarmdeck", &mut script);
+    Ok(out.raw().write_all(&script)?)
+}
+
+/// One page, with a section for each command, since no others are installed beside it.
+pub fn man(out: &mut Out) -> Result<()> {
+    let mut root = Cli::command().disable_help_subcommand(true);
+    root.build();
+    let page = clap_mangen::Man::new(root.clone());
+    page.render_title(out.raw())?;
+    page.render_name_section(out.raw())?;
+    page.render_synopsis_section(out.raw())?;
+    page.render_options_section(out.raw())?;
+    writeln!(out.raw(), ".SH COMMANDS")?;
+    for (name, mut command) in leaves(&root) {
+        writeln!(out.raw(), ".SS {name}\n.nf")?;
+        for line in command.render_help().to_string().lines() {
+            writeln!(out.raw(), "\\&{}", line.replace('\\', "\\e").replace('-', "\\-"))?;
+        }
+        writeln!(out.raw(), ".fi")?;
+    }
+    Ok(page.render_extra_section(out.raw())?)
+}
+
+/// Every command that a user can run, by its full name, without the options that all share.
+pub fn leaves(parent: &clap::Command) -> Vec<(String, clap::Command)> {
+    let visible = parent.get_subcommands().filter(|command| !command.is_hide_set() && command.get_name() != "help");
+    let expand = |command: &clap::Command| match command.has_subcommands() {
+        true => leaves(command),
+        false => {
+            let shared = |arg: &clap::Arg| arg.is_global_set() || arg.get_id() == "help";
+            let own = command.clone().term_width(76).mut_args(|arg| if shared(&arg) { arg.hide(true) } else { arg });
+            vec![(command.get_bin_name().unwrap_or_default().to_owned(), own)]
+        }
+    };
+    visible.flat_map(expand).collect()
+}
