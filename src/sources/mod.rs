@@ -1,24 +1,45 @@
 //! One module for each foreign format: bytes in; tasks, located faults and edited bytes out. Nothing here
 //! touches a file.
 
+mod ack;
+mod atlas;
+mod backlog;
+mod beads;
+mod claude;
 mod forseti;
 mod kenaz;
 mod moves;
 mod patch;
 pub mod plan;
 mod record;
+mod reeve;
+mod roles;
 mod swarm;
 mod syntax;
+mod taskmaster;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+pub use reeve::REEVE_LEDGER;
 pub use syntax::{MAX_FILE_BYTES, decode};
 
 use crate::model::{Document, Draft, Edit, Fault, Text, Time};
 
 /// Every format that we read. A new one is a module, a line here and a folder of fixtures.
-pub static SOURCES: &[&dyn Source] = &[&kenaz::Kenaz, &swarm::Swarm, &forseti::Forseti];
+pub static SOURCES: &[&dyn Source] = &[
+    &kenaz::Kenaz,
+    &swarm::Swarm,
+    &ack::Ack,
+    &atlas::Atlas,
+    &reeve::Reeve,
+    &claude::Claude,
+    &beads::Beads,
+    &taskmaster::TaskMaster,
+    &backlog::Backlog,
+    &forseti::Forseti,
+    &roles::Roles,
+];
 
 pub fn named(name: &str) -> Option<&'static dyn Source> {
     SOURCES.iter().copied().find(|source| source.name() == name)
@@ -26,7 +47,8 @@ pub fn named(name: &str) -> Option<&'static dyn Source> {
 
 /// The source whose format a file is in, for one that the operator named.
 pub fn recognise(path: &Path, bytes: &[u8]) -> Option<&'static dyn Source> {
-    SOURCES.iter().copied().find(|source| source.recognises(path, bytes))
+    // Backwards, since the first sources are the most liberal about what they take.
+    SOURCES.iter().rev().copied().find(|source| source.recognises(path, bytes))
 }
 
 /// What editors, atomic writers and lockers leave beside real files. Below a location, such names are skipped.

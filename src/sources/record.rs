@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::syntax::{Faults, Fields, Node, Syntax, decode};
-use crate::model::{Document, Draft, Fact, Fault, More, Moves, State, Task, Text};
+use super::syntax::{Faults, Fields, FrontMatter, Node, Syntax, conflict, decode, front_matter, read_loosely};
+use crate::model::{Claim, Document, Draft, Fact, Fault, More, Moves, Need, State, Task, Text, Time};
 
 pub const STATUS: &[&str] = &["status", "state"];
 pub const ID: &[&str] = &["id", "task_id"];
@@ -66,6 +66,11 @@ impl<'n> Record<'n> {
         (self.task.status, self.task.state) = (word.into(), State::of_word(word));
     }
 
+    /// A reason for attention that the source itself gives, from now or from a deadline.
+    pub fn claim(&mut self, need: Need, why: impl Into<String>, after: Option<Time>) {
+        self.more.claims.push(Claim { need, why: why.into(), after });
+    }
+
     pub fn finish(self) -> Task {
         let Record { fields, mut task, mut more } = self;
         if task.id.is_empty() {
@@ -118,6 +123,14 @@ pub fn read_all<'n>(
     })
 }
 
+/// A board's `tasks`, unless it has none. A board without the key is something else, or half written.
+pub fn tasks_of<'n>(board: &mut Fields<'n>) -> Result<Option<&'n Node<'n>>, Fault> {
+    if !board.node.entries().any(|(key, _)| key.eq_ignore_ascii_case("tasks")) && !board.node.is_empty() {
+        return Err(board.node.fault("expected `tasks` here"));
+    }
+    Ok(board.node(&["tasks"]))
+}
+
 /// Reads a file that is one map. `what` names it.
 pub fn document(
     syntax: Syntax,
@@ -134,6 +147,34 @@ pub fn document(
 /// Whether a file parses, and its tree passes a test.
 pub fn looks_like(syntax: Syntax, bytes: &[u8], test: impl FnOnce(&Node) -> bool) -> bool {
     decode(bytes).is_ok_and(|text| syntax.parse(&text).is_ok_and(|root| test(&root)))
+}
+
+/// Reads a Markdown file's front matter and body. One that has no front matter, such as a README, says nothing.
+pub fn markdown(bytes: &[u8], read: impl FnOnce(Fields, &str) -> Document) -> Result<Document, Fault> {
+    let text = decode(bytes)?;
+    match front_matter(&text) {
+        None if text.starts_with("<<<<<<<") => conflict(&text, 1).map_or(Ok(Document::default()), Err),
+        None => Ok(Document::default()),
+        Some(FrontMatter { yaml: None, .. }) => Err(Fault::new(1, "the front matter has no closing `---`")),
+        Some(FrontMatter { yaml: Some(yaml), .. }) if yaml.trim().is_empty() => Ok(Document::default()),
+        Some(FrontMatter { yaml: Some(yaml), body }) => read_loosely(yaml, |root| {
+            let faults = Faults::default();
+            let document = read(Fields::of(root, "front matter", &faults)?, body);
+            Ok(Document { faults: faults.take(), ..document })
+        }),
+    }
+}
+
+/// Each line of JSON Lines. A broken one costs only itself.
+pub fn json_lines<'t>(text: &'t str, faults: &Faults) -> impl Iterator<Item = Node<'t>> {
+    let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty() && *line != "=======");
+    lines.filter_map(|(line, number)| faults.keep(Syntax::Json.parse_from(line, number)))
+}
+
+/// Whether a file has one of these words. It tells a broken file of ours from a file of some other kind.
+pub fn mentions(bytes: &[u8], words: &[&str]) -> bool {
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    words.iter().any(|word| text.contains(word))
 }
 
 pub fn one_task(task: Task) -> Document {

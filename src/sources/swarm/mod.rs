@@ -80,10 +80,8 @@ fn is_board(root: &Node) -> bool {
 fn board(mut fields: Fields) -> Result<Document, Fault> {
     let root = fields.node;
     let epoch = fields.or_empty(&["run_id"]);
-    let Some(records) = fields.node(&["tasks"]) else {
-        let has_key = root.entries().any(|(key, _)| key.eq_ignore_ascii_case("tasks"));
-        let empty = Document { epoch, ..record::board(Vec::new()) };
-        return if has_key || root.is_empty() { Ok(empty) } else { Err(root.fault("the board has no `tasks`")) };
+    let Some(records) = record::tasks_of(&mut fields)? else {
+        return Ok(Document { epoch, ..record::board(Vec::new()) });
     };
     let mut config = fields.record(&["config"]);
     let timeout = config.as_mut().and_then(|config| config.get::<Duration>(&["worker_timeout_seconds"]));

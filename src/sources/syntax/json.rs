@@ -60,6 +60,7 @@ impl<'a> DeserializeSeed<'a> for &mut Cursor<'a> {
         let (start, line) = (self.at as u32, self.line);
         let (value, style) = if let Some(b'{' | b'[') = first {
             let mark = self.tree.open(line).map_err(|fault| self.refuse(fault))?;
+            self.at += 1;
             parser.deserialize_any(&mut *self)?;
             self.advance();
             self.at += 1;

@@ -14,11 +14,11 @@ mod yaml;
 
 pub use editor::Editor;
 pub use fields::{Faults, Fields, FromNode};
-pub use markdown::{FrontMatter, front_matter, heading};
+pub use markdown::{FrontMatter, front_matter, heading, read_loosely};
 pub use render::yaml_document;
 pub use text::{MAX_FILE_BYTES, conflict, decode};
 pub use time::Universal;
-pub use tree::{Node, Value};
+pub use tree::Node;
 
 use crate::model::Fault;
 

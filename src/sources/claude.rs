@@ -1,0 +1,56 @@
+//! Claude Code's task lists: a folder for each list, and a JSON file for each task.
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use super::moves::read_only;
+use super::record::{self, Record, folders, has_extension};
+use super::syntax::{Node, Syntax};
+use super::{Interest, Location, Source, Tie};
+use crate::model::{Document, Fault, Moves, State};
+
+pub struct Claude;
+
+static MOVES: LazyLock<Arc<Moves>> =
+    LazyLock::new(|| read_only("Claude Code keeps this list under its own locks; ask its session to update the task"));
+
+impl Source for Claude {
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
+    fn locations(&self) -> &'static [Location] {
+        const { &[Location::own(".claude/tasks", 2), Location::common("~/.claude/teams", 2)] }
+    }
+
+    fn interest(&self, path: &Path) -> Interest {
+        let is_team = folders(path).nth(1) == Some("teams");
+        Interest::read_if(if is_team { record::name(path) == "config.json" } else { has_extension(path, &["json"]) })
+    }
+
+    fn recognises(&self, _path: &Path, bytes: &[u8]) -> bool {
+        record::looks_like(Syntax::Json, bytes, |root| root.at("subject").and(root.at("status")).is_some())
+    }
+
+    /// A team's list is the project's if one of its members works there.
+    fn tie(&self, path: &Path, bytes: &[u8], root: &Path) -> Tie {
+        let works_here = |member: &Node| member.text_at("cwd").is_some_and(|cwd| Path::new(cwd).starts_with(root));
+        let is_ours = record::looks_like(Syntax::Json, bytes, |team| team.items_at("members").iter().any(works_here));
+        match (path.ancestors().nth(3), folders(path).next()) {
+            (Some(claude), Some(list)) if is_ours => Tie::Folder(claude.join("tasks").join(list)),
+            _ => Tie::Foreign,
+        }
+    }
+
+    fn read(&self, path: &Path, bytes: &[u8]) -> Result<Document, Fault> {
+        record::document(Syntax::Json, bytes, "a task", |fields| {
+            let mut record = Record::read("claude", fields, &MOVES).or_id(&record::stem(path));
+            if record.task.status.eq_ignore_ascii_case("deleted") {
+                record.task.state = State::Shelved;
+            }
+            let list = folders(path).next().filter(|folder| *folder != "tasks");
+            record.more.fields.extend(list.map(|list| ("list".into(), list.into())));
+            Ok(record::one_task(record.finish()))
+        })
+    }
+}
