@@ -13,8 +13,9 @@ pub enum Context {
     Verdicts,
     Verdict,
     Journal,
-    /// A page to read: the problems, the report or a journal entry.
+    /// A page to read: the problems, the roles, the report or a journal entry.
     Page,
+    Help,
     /// The viewer, on something of a task's or a run's.
     Evidence,
     /// The viewer of `swarmdeck view`, which has no project behind it.
@@ -52,7 +53,7 @@ const LISTS: Contexts = TASK_LISTS.and(&[In::Plans, In::Runs, In::Verdicts, In::
 /// Every screen of a project but the viewer, which needs the letters for itself.
 const DECK: Contexts = LISTS.and(&[In::Task, In::Plan, In::Verdict, In::Page]);
 const PROJECT: Contexts = DECK.and(&[In::Evidence]);
-const SCREENS: Contexts = PROJECT.and(&[In::File]);
+const SCREENS: Contexts = PROJECT.and(&[In::File, In::Help]);
 const EVERYWHERE: Contexts = SCREENS.and(&[In::Dialog, In::Typing]);
 const ON_TASK: Contexts = TASK_LISTS.and(&[In::Task, In::Runs, In::Verdicts, In::Verdict]);
 const ON_WORK: Contexts = ON_TASK.and(&[In::Evidence]);
@@ -93,6 +94,7 @@ commands! {
         Block "block" "Set the task aside, with a note" in ON_WORK;
         Note "note" "Add a note to the task" in ON_TASK;
         Reapply "reapply" "Apply again a change of yours that was overwritten" in ON_TASK;
+        Dismiss "let-stand" "Let such an overwrite stand" in ON_TASK;
         Revise "revise" "Edit the plan in place" in ON_PLAN;
         NewTask "new-task" "Add a task" in DECK;
         NewPlan "new-plan" "Give the planner a goal" in DECK;
@@ -101,13 +103,15 @@ commands! {
         Undo "undo" "Take back the last change" in PROJECT;
         Trust "trust" "Review and trust the project's swarmdeck.toml" in DECK;
         Autopilot "autopilot" "Start or stop the autopilot" in DECK;
+        HandOver "hand-over" "Let the autopilot drive a source that another orchestrator has worked on" in ON_TASK;
     }
     "Looking" {
         Evidence "evidence" "Show the output or evidence, at the line that failed" in ON_TASK;
         Graph "dependencies" "Show the dependency waves and the critical path" in DECK;
         Problems "problems" "List what could not be read or understood" in DECK;
+        Roles "roles" "List the roles, with their load, failures, times and cost" in DECK;
         Report "away" "Show what happened while you were away" in DECK;
-        Filter "filter" "Filter the list" in LISTS;
+        Filter "filter" "Filter the list, or search the help" in LISTS.and(&[In::Help]);
         Sort "sort" "Choose the order of the tasks" in NOWHERE.and(&[In::Tasks, In::Board]);
         Group "group" "Choose what the tasks are grouped by" in NOWHERE.and(&[In::Tasks, In::Board]);
         Mark "mark" "Mark a task or group to act on many; untick a plan's task" in TASK_LISTS.and(&[In::Plan]);
@@ -129,18 +133,18 @@ commands! {
         Pager "pager" "Open it in $PAGER" in VIEWER;
     }
     "Taking things elsewhere" {
-        Copy "copy" "Copy the id; in the viewer, the text" in SCREENS;
+        Copy "copy" "Copy the id; in the viewer, the text" in PROJECT.and(&[In::File]);
         CopyPath "copy-path" "Copy the path of the file" in DECK;
-        Editor "editor" "Open the file in $EDITOR" in DECK;
+        Editor "editor" "Open the task's file, or the plan, in $EDITOR" in DECK;
         Shell "shell" "Open a shell in the task's worktree or the project" in DECK;
     }
     "Moving" {
         Down "down" "Move down" in EVERYWHERE;
         Up "up" "Move up" in EVERYWHERE;
-        Left "left" "Move left, or fold a group" in SCREENS;
-        Right "right" "Move right, or unfold a group" in SCREENS;
-        PageDown "page-down" "Move down a page" in EVERYWHERE;
-        PageUp "page-up" "Move up a page" in EVERYWHERE;
+        Left "left" "Move left, or fold a group" in LISTS.and(&[In::Evidence, In::File]);
+        Right "right" "Move right, or unfold a group" in LISTS.and(&[In::Evidence, In::File]);
+        PageDown "page-down" "Move down a page" in SCREENS.and(&[In::Dialog]);
+        PageUp "page-up" "Move up a page" in SCREENS.and(&[In::Dialog]);
         Top "top" "Go to the top" in SCREENS.and(&[In::Dialog]);
         Bottom "bottom" "Go to the end; in a log, follow it" in SCREENS.and(&[In::Dialog]);
         Open "open" "Go in" in DECK.and(&[In::Typing]);

@@ -1,7 +1,35 @@
 //! The terminal interface.
+//!
+//! [`app`] holds the state and the pure function that changes it; `layout`, `sheets` and [`views`] turn that state
+//! into a frame; `runtime` is the loop that connects both to the terminal, the engines and the workers.
 
+pub mod app;
 pub mod commands;
+pub mod jobs;
+mod layout;
 pub mod look;
+mod outside;
+mod runtime;
+mod sheets;
 pub mod terminal;
 pub mod text;
 pub mod viewer;
+pub mod views;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::engine::Options;
+use crate::model::{Exhibit, Landing, Subject};
+
+/// Shows the projects together until the operator quits.
+pub fn run(projects: Vec<Options>) -> Result<()> {
+    runtime::run(projects, None)
+}
+
+/// Shows one file in the viewer, at its end.
+pub fn view(file: &Path) -> Result<()> {
+    let subject = Subject::File { path: file.into(), within: None, landing: Landing::End };
+    runtime::run(Vec::new(), Some(Exhibit { label: file.display().to_string(), subject }))
+}

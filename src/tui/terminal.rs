@@ -14,6 +14,7 @@ use crossterm::style::Print;
 use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, SetTitle, disable_raw_mode, enable_raw_mode};
 use ratatui::backend::CrosstermBackend;
 use ratatui::buffer::Buffer;
+use ratatui::layout::Size;
 use rustix::process::{Signal, kill_current_process_group};
 use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
 use signal_hook::iterator::Signals;
@@ -64,6 +65,10 @@ impl Terminal {
             Terminal { screen: ManuallyDrop::new(screen), deliver, reader: None, mouse: false, title: String::new() };
         terminal.take()?;
         Ok(terminal)
+    }
+
+    pub fn size(&self) -> io::Result<Size> {
+        self.screen.size()
     }
 
     /// Fails once the terminal has gone.

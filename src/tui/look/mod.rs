@@ -1,5 +1,6 @@
 //! What the operator can customise: the theme and the keymap.
 
+mod badge;
 pub mod glyphs;
 mod key;
 mod keymap;
@@ -9,6 +10,7 @@ mod theme;
 use std::io::ErrorKind;
 use std::path::Path;
 
+pub use badge::Badge;
 pub use key::Press;
 pub use keymap::{Keymap, Meaning, spell};
 pub use layer::Layered;

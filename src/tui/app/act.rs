@@ -1,0 +1,233 @@
+//! The commands that would change something. Each ends in a dialog, and only the dialog's yes has an effect.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::*;
+use crate::actions::Action;
+use crate::engine::{Failure, Receipt};
+use crate::model::{Draft, Plan, PlanOrigin, State, Work, some_of};
+use crate::tui::jobs::{Job, Revising};
+use crate::tui::sheets::Link;
+
+/// Above this size a plan is edited in `$EDITOR`, since the text box wraps all of its text on every key.
+const TEXT_BOX_BYTES: usize = 200_000;
+
+impl App {
+    pub(super) fn act(&mut self, command: Command) {
+        let project = self.current_project();
+        let plan = self.focused_plan().filter(|_| !self.acts_on_marks());
+        let note = String::new;
+        match (command, plan) {
+            (
+                Command::Approve | Command::Reject | Command::Dispatch | Command::Revise | Command::Editor,
+                Some(plan),
+            ) => {
+                self.act_on_plan(command, plan);
+            }
+            (Command::Approve, _) => self.on_tasks(None, |entry, all| match all[..] {
+                [_] if entry.state == State::Proposed => approval(entry.name()),
+                _ if entry.story().done.is_some() && entry.state == State::Running => Action::HandIn(all),
+                _ => Action::Accept(all),
+            }),
+            (Command::Reject, _) => self.on_tasks(Some(Field::Note), |entry, ids| match ids[..] {
+                [_] if entry.state == State::Proposed => Action::Reject { id: entry.name(), note: note() },
+                _ => Action::SendBack { ids, note: note() },
+            }),
+            (Command::Dispatch, _) => {
+                let wish = self.wish(|_, ids| Action::Dispatch { ids, role: None, prompt: None });
+                wish.into_iter().for_each(|wish| self.offer_roles(wish, None));
+            }
+            (Command::Resume, _) => self.on_tasks(None, |_, ids| Action::Resume(ids)),
+            (Command::Stop, _) => match self.focus().map(|item| self.thing(item)) {
+                Some(Thing::Run(run)) => self.propose(Wish::of(project, Action::Stop(vec![run.id.to_string().into()]))),
+                _ => self.on_tasks(None, |_, ids| Action::Stop(ids)),
+            },
+            (Command::Verify, _) => self.on_tasks(None, |_, ids| Action::Verify { ids, levels: Vec::new() }),
+            (Command::Block, _) => self.on_tasks(Some(Field::Note), |_, ids| Action::Block { ids, note: note() }),
+            (Command::Note, _) => self.on_tasks(Some(Field::Note), |_, ids| Action::Note { ids, note: note() }),
+            (Command::Reapply, _) => self.on_tasks(None, |_, ids| Action::Reapply(ids)),
+            (Command::Dismiss, _) => self.on_tasks(None, |_, ids| Action::Dismiss(ids)),
+            (Command::HandOver, _) => self.on_tasks(None, |entry, _| Action::HandOver(entry.source.into())),
+            (Command::NewTask, _) => self.fill_in(Wish::of(project, Action::Create(Draft::default())), Field::Title),
+            (Command::NewPlan, _) => {
+                let goal = Action::Goal { goal: String::new(), role: "planner".into(), prompt: None };
+                self.fill_in(Wish::of(project, goal), Field::Goal);
+            }
+            (Command::ResumeStuck, _) => self.propose(self.everywhere(&Action::ResumeStuck)),
+            (Command::ResumeAll, _) => self.propose(self.everywhere(&Action::ResumeAll)),
+            (Command::Undo, _) => self.undo(),
+            (Command::Trust, _) => {
+                let untrusted = self.projects.iter().position(|watched| watched.snapshot.project.untrusted.is_some());
+                self.propose(Wish::of(untrusted.unwrap_or(project), Action::Trust));
+            }
+            (Command::Autopilot, _) => self.offer_modes(project),
+            (Command::Copy | Command::CopyPath | Command::Editor | Command::Shell, _) => self.take_elsewhere(command),
+            _ => self.say(Tone::Note, "Nothing is selected"),
+        }
+    }
+
+    pub(super) fn acts_on_marks(&self) -> bool {
+        !self.marks.is_empty() && self.listing().is_some_and(Listing::has_tasks)
+    }
+
+    /// One action for each project that has marked tasks, or else one for the selected task.
+    fn wish(&mut self, action: impl Fn(&Entry, Vec<Text>) -> Action) -> Option<Wish> {
+        let mut tasks: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        if self.acts_on_marks() {
+            for (project, key) in &self.marks {
+                tasks.entry(*project).or_default().extend(self.projects[*project].snapshot.position_of(key));
+            }
+        } else if let Some(task) = self.focus().and_then(|item| item.task(self.snapshot(item))) {
+            tasks.insert(task.project(), vec![task.index()]);
+        }
+        let mut parts = Vec::new();
+        for (project, mut indexes) in tasks {
+            indexes.sort_unstable();
+            let entries: Vec<&Entry> = indexes.iter().map(|&at| &self.projects[project].snapshot.entries[at]).collect();
+            parts.extend(
+                entries.first().map(|first| (project, action(first, entries.iter().map(|e| e.name()).collect()))),
+            );
+        }
+        if parts.is_empty() {
+            self.say(Tone::Note, "No task is selected");
+        }
+        (!parts.is_empty()).then(|| Wish { parts, ..Wish::default() })
+    }
+
+    fn on_tasks(&mut self, field: Option<Field>, action: impl Fn(&Entry, Vec<Text>) -> Action) {
+        match (self.wish(action), field) {
+            (Some(wish), Some(field)) => self.fill_in(wish, field),
+            (Some(wish), None) => self.propose(wish),
+            (None, _) => {}
+        }
+    }
+
+    fn everywhere(&self, action: &Action) -> Wish {
+        Wish { parts: (0..self.projects.len()).map(|project| (project, action.clone())).collect(), ..Wish::default() }
+    }
+
+    /// On the journal it is the selected entry; elsewhere the operator's latest change in any project.
+    fn undo(&mut self) {
+        let latest = |project: &usize| {
+            let mut journal = self.projects[*project].snapshot.journal.iter().rev();
+            journal.find(|entry| entry.actor == crate::model::Actor::Operator).map(|entry| entry.at)
+        };
+        let wish = match self.focus().map(|item| (item.project(), self.thing(item))) {
+            Some((project, Thing::Journal(entry))) => Wish::of(project, Action::Undo(Some(entry.id))),
+            _ => Wish::of((0..self.projects.len()).max_by_key(latest).unwrap_or(0), Action::Undo(None)),
+        };
+        self.propose(wish);
+    }
+
+    fn act_on_plan(&mut self, command: Command, item: Item) {
+        let Thing::Plan(plan) = self.thing(item) else { return };
+        let (project, id) = (item.project(), plan.id.clone());
+        match command {
+            Command::Approve => {
+                // A refusal shows how the plan has changed, after which the present revision is the one that was read.
+                let (present, on_page) = (self.shown_revision(project, &id), self.screen_context() == Context::Plan);
+                let page = self.page_mut().filter(|_| on_page);
+                let shown = page.and_then(|page| std::mem::replace(&mut page.read, present.clone()).or(present));
+                let left_out = self.unticked(project, &id).to_vec();
+                self.propose(Wish::of(project, Action::Approve { id, note: String::new(), shown, left_out }));
+            }
+            Command::Reject => self.fill_in(Wish::of(project, Action::Reject { id, note: String::new() }), Field::Note),
+            Command::Dispatch => {
+                let critique = Action::Dispatch { ids: vec![id], role: None, prompt: None };
+                self.offer_roles(Wish::of(project, critique), Some(Work::Review));
+            }
+            _ => self.revise(item, &plan.clone(), command == Command::Editor),
+        }
+    }
+
+    /// A decomposition is many files, and the one to edit is the selected task's.
+    fn revise(&mut self, item: Item, plan: &Plan, outside: bool) {
+        let snapshot = self.snapshot(item);
+        let member = match (&plan.origin, self.link()) {
+            (PlanOrigin::Tasks(members), Some(Link::Tick(id))) => {
+                members.iter().map(|&at| &snapshot.entries[at]).find(|entry| entry.id == *id)
+            }
+            _ => None,
+        };
+        let Some(file) = member.map(|entry| entry.file.path.to_path_buf()).or(plan.file.clone()) else {
+            return self.say(Tone::Note, format!("{} was submitted without a file, so there is none to edit", plan.id));
+        };
+        let (project, root) = (item.project(), snapshot.project.root.clone());
+        let revising =
+            Revising { project, plan: plan.id.clone(), file, outside, hash: String::new(), text: String::new() };
+        self.effects.push(Effect::Job(Job::Revise { root, revising }));
+    }
+
+    pub(super) fn edit_plan(&mut self, Revising { project, plan, file, outside, hash, text }: Revising) {
+        if self.overlay.is_none() {
+            let outside = outside || text.len() > TEXT_BOX_BYTES;
+            self.fill_in(Wish::of(project, Action::Revise { id: plan, file, from: hash, text }), Field::Plan);
+            if outside && self.context() == Context::Typing {
+                self.run(Command::Compose);
+            }
+        }
+    }
+
+    fn take_elsewhere(&mut self, command: Command) {
+        let snapshot = self.projects[self.current_project()].snapshot.clone();
+        let (root, focus) = (&snapshot.project.root, self.focus());
+        let workplace = focus.and_then(|item| snapshot.workplace(self.entry(item)?));
+        let outside = match (command, self.whereabouts()) {
+            (Command::Editor | Command::Shell, _) if snapshot.project.read_only => {
+                return self.say(Tone::Note, "swarmdeck was started with --read-only");
+            }
+            (Command::Shell, _) => Outside::Shell(workplace.map_or(root.clone(), |(folder, _)| folder)),
+            (Command::Copy, Some((name, _))) => return self.copy(name),
+            (Command::CopyPath, Some((_, Some((file, _))))) => return self.copy(root.join(file).display().to_string()),
+            (Command::Editor, Some((_, Some((file, line))))) => Outside::Editor { file: root.join(file), line },
+            _ => return self.say(Tone::Note, "Nothing with a file is selected"),
+        };
+        self.effects.push(Effect::Outside(outside));
+    }
+
+    /// The name of what is selected, and its file and line.
+    fn whereabouts(&self) -> Option<(String, Option<(PathBuf, u32)>)> {
+        let Some(item) = self.focus() else {
+            let Some(Link::Show(exhibit)) = self.link() else { return None };
+            let line = match exhibit.subject {
+                crate::model::Subject::File { landing: crate::model::Landing::Line(line), .. } => line,
+                _ => 1,
+            };
+            return Some((exhibit.label.clone(), exhibit.path().map(|path| (path.into(), line))));
+        };
+        Some(match self.thing(item) {
+            Thing::Task(entry) => (entry.name().into(), Some((entry.file.path.to_path_buf(), entry.line))),
+            Thing::Plan(plan) => (plan.id.to_string(), plan.file.clone().map(|file| (file, 1))),
+            Thing::Run(run) => (run.id.to_string(), Some((run.log(), 1))),
+            Thing::Verdict(ruling) => (ruling.task.to_string(), Some((ruling.file.to_path_buf(), 1))),
+            Thing::Journal(entry) => (entry.summary.clone(), None),
+        })
+    }
+
+    pub(super) fn performed(&mut self, project: usize, ticket: u64, result: Result<Receipt, Failure>) {
+        let place = if self.projects.len() > 1 { format!("{}: ", self.projects[project].name) } else { String::new() };
+        let draft = self.sent.remove(&ticket).unwrap_or_default();
+        let Receipt { proposal, runs, kept, failures } = match result {
+            Ok(receipt) => receipt,
+            Err(failure) => return self.say(Tone::Failed, format!("{place}{failure}")),
+        };
+        self.drafts.remove(&draft);
+        let kept = kept
+            .iter()
+            .map(|file| format!("another writer's content was displaced, and is kept in {}", file.display()));
+        let troubles: Vec<String> = failures.iter().map(Failure::to_string).chain(kept).collect();
+        let runs = some_of(runs.iter().map(|run| run.to_string()));
+        if !troubles.is_empty() {
+            self.say(Tone::Failed, format!("{place}{}, but {}", proposal.summary, troubles.join("; ")));
+        } else if self.toast.as_ref().is_none_or(|toast| toast.tone != Tone::Failed) {
+            // Good news from one project must not cover bad news from another.
+            let runs = if runs.is_empty() { runs } else { format!(" ({runs})") };
+            self.say(Tone::Done, format!("{place}{}{runs}", proposal.summary));
+        }
+    }
+}
+
+fn approval(id: Text) -> Action {
+    Action::Approve { id, note: String::new(), shown: None, left_out: Vec::new() }
+}

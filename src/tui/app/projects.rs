@@ -1,0 +1,262 @@
+//! The projects on screen, and ways to point at things in them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::{HashMap, HashSet};
+
+use crate::engine::HEARTBEAT;
+use crate::model::*;
+
+/// One project, as its session last reported it.
+#[derive(Default)]
+pub struct Watched {
+    pub name: Text,
+    pub snapshot: Arc<Snapshot>,
+    /// Files read and files in all, until the first snapshot.
+    pub loading: Option<(usize, usize)>,
+    /// Why the session has ended.
+    pub died: Option<String>,
+    activity: HashMap<RunId, Activity>,
+}
+
+/// A live run's output by slice of time.
+struct Activity {
+    bytes: u64,
+    slices: BTreeMap<i64, u64>,
+}
+
+const SLICES: i64 = 8;
+const SLICE_MS: i64 = 5000;
+
+impl Watched {
+    pub fn new(name: &str) -> Watched {
+        Watched { name: name.into(), loading: Some((0, 0)), ..Watched::default() }
+    }
+
+    pub fn take(&mut self, snapshot: Arc<Snapshot>, now: Time) {
+        self.activity.retain(|run, _| snapshot.output.contains_key(run));
+        for (&run, output) in &snapshot.output {
+            // What a run wrote before we were watching cannot be placed in time.
+            let before = if self.loading.is_some() { output.bytes } else { 0 };
+            let activity = self.activity.entry(run).or_insert(Activity { bytes: before, slices: BTreeMap::new() });
+            *activity.slices.entry(now.0 / SLICE_MS).or_default() += output.bytes.saturating_sub(activity.bytes);
+            activity.slices.retain(|slice, _| now.0 / SLICE_MS - slice < SLICES);
+            activity.bytes = output.bytes;
+        }
+        (self.name, self.snapshot, self.loading) = (snapshot.project.name.clone(), snapshot, None);
+    }
+
+    /// How old the view is, once that is more than the session's heartbeat explains.
+    pub fn staleness(&self, now: Time) -> Option<Duration> {
+        let age = now.since(self.snapshot.at);
+        (self.loading.is_none() && (self.died.is_some() || age > 3 * HEARTBEAT)).then_some(age)
+    }
+
+    /// Bytes written in each of the latest slices; nothing for a run that is not live.
+    pub fn activity(&self, run: RunId, now: Time) -> Vec<u64> {
+        let Some(activity) = self.activity.get(&run) else { return Vec::new() };
+        (1 - SLICES..=0).map(|back| activity.slices.get(&(now.0 / SLICE_MS + back)).copied().unwrap_or(0)).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    Plan,
+    Task,
+    Run,
+    Verdict,
+    Journal,
+}
+
+/// Something in the present snapshots. It is small, since a list has one for every task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Item {
+    project: u16,
+    pub kind: Kind,
+    index: u32,
+}
+
+pub enum Thing<'a> {
+    Task(&'a Entry),
+    Plan(&'a Plan),
+    Run(&'a Arc<Run>),
+    Verdict(&'a Ruling),
+    Journal(&'a JournalEntry),
+}
+
+/// Names an [`Item`] from one snapshot to the next.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Id {
+    /// Where it was. Looking there first is quick, and tells apart two tasks with one id.
+    was: Item,
+    name: Name,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Name {
+    Task(&'static str, Text),
+    Plan(Text),
+    Run(RunId),
+    Verdict(Arc<Path>, Time),
+    Journal(u64),
+}
+
+impl Item {
+    pub fn new(project: usize, kind: Kind, index: usize) -> Item {
+        Item { project: project as u16, kind, index: index as u32 }
+    }
+
+    pub fn project(self) -> usize {
+        self.project.into()
+    }
+
+    pub fn index(self) -> usize {
+        self.index as usize
+    }
+
+    /// Another thing of the same project.
+    pub fn beside(self, kind: Kind, index: usize) -> Item {
+        Item::new(self.project(), kind, index)
+    }
+
+    pub fn all(project: usize, snapshot: &Snapshot, kind: Kind) -> impl Iterator<Item = Item> + use<> {
+        (0..length(snapshot, kind)).map(move |index| Item::new(project, kind, index))
+    }
+
+    pub fn within(self, snapshot: &Snapshot) -> Thing<'_> {
+        match self.kind {
+            Kind::Task => Thing::Task(&snapshot.entries[self.index()]),
+            Kind::Plan => Thing::Plan(&snapshot.plans[self.index()]),
+            Kind::Run => Thing::Run(&snapshot.runs[self.index()]),
+            Kind::Verdict => Thing::Verdict(&snapshot.verdicts[self.index()]),
+            Kind::Journal => Thing::Journal(&snapshot.journal[self.index()]),
+        }
+    }
+
+    pub fn id(self, snapshot: &Snapshot) -> Id {
+        let name = match self.within(snapshot) {
+            Thing::Task(entry) => Name::Task(entry.source, entry.id.clone()),
+            Thing::Plan(plan) => Name::Plan(plan.id.clone()),
+            Thing::Run(run) => Name::Run(run.id),
+            Thing::Verdict(ruling) => Name::Verdict(ruling.file.clone(), ruling.at),
+            Thing::Journal(entry) => Name::Journal(entry.id),
+        };
+        Id { was: self, name }
+    }
+
+    /// The task that it is, or is about.
+    pub fn task(self, snapshot: &Snapshot) -> Option<Item> {
+        let index = match self.within(snapshot) {
+            Thing::Task(_) => self.index(),
+            Thing::Run(run) => snapshot.position_of(run.spec.task.as_ref()?)?,
+            Thing::Verdict(ruling) => ruling.entry?,
+            Thing::Journal(entry) => snapshot.position_of(entry.tasks.first()?)?,
+            Thing::Plan(_) => return None,
+        };
+        Some(self.beside(Kind::Task, index))
+    }
+
+    /// The plan that it is, or that it stands for while that awaits a decision.
+    pub fn plan(self, snapshot: &Snapshot) -> Option<Item> {
+        match self.within(snapshot) {
+            Thing::Plan(_) => Some(self),
+            Thing::Task(entry) if !entry.folded && entry.needs(Need::Approval).is_some() => {
+                Some(self.beside(Kind::Plan, entry.story().plan?))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn length(snapshot: &Snapshot, kind: Kind) -> usize {
+    match kind {
+        Kind::Task => snapshot.entries.len(),
+        Kind::Plan => snapshot.plans.len(),
+        Kind::Run => snapshot.runs.len(),
+        Kind::Verdict => snapshot.verdicts.len(),
+        Kind::Journal => snapshot.journal.len(),
+    }
+}
+
+impl Id {
+    pub fn project(&self) -> usize {
+        self.was.project()
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.was.kind
+    }
+
+    pub fn find(&self, snapshot: &Snapshot) -> Option<Item> {
+        let is_it = |item: &Item| item.id(snapshot).name == self.name;
+        match &self.name {
+            _ if self.was.index() < length(snapshot, self.kind()) && is_it(&self.was) => Some(self.was),
+            Name::Task(source, id) => Some(self.was.beside(Kind::Task, snapshot.position(source, id)?)),
+            _ => Item::all(self.project(), snapshot, self.kind()).find(is_it),
+        }
+    }
+}
+
+/// How far back the throughput reaches, in hours.
+pub const NIGHT: usize = 12;
+
+/// The figures of all projects together. They take a pass over every task, so they are kept between frames.
+#[derive(Default)]
+pub struct Tally {
+    /// Every project has loaded.
+    pub complete: bool,
+    pub needing: usize,
+    /// Each reason for attention, by project and task or plan.
+    pub(super) reasons: HashSet<(usize, Text, Need)>,
+    pub pending_plans: usize,
+    by_state: [usize; State::ALL.len()],
+    /// Tasks finished in each hour, the present one last.
+    pub throughput: [u64; NIGHT],
+    /// Status words that map to no state, with the number of tasks that have each.
+    pub unknown_words: BTreeMap<Text, usize>,
+    pub roles: Vec<RoleStats>,
+}
+
+impl Tally {
+    pub fn of(projects: &[Watched], now: Time) -> Tally {
+        let snapshots = || projects.iter().map(|watched| &*watched.snapshot);
+        let mut tally = Tally {
+            complete: projects.iter().all(|watched| watched.loading.is_none()),
+            needing: snapshots().map(Snapshot::needing_operator).sum(),
+            roles: role_stats(snapshots().flat_map(|snapshot| &snapshot.runs)),
+            ..Tally::default()
+        };
+        for (project, snapshot) in snapshots().enumerate() {
+            tally.roles.extend(snapshot.foreign_stats.iter().cloned());
+            snapshot.entries.iter().for_each(|entry| tally.add(project, entry, now));
+            for plan in snapshot.plans.iter().filter(|plan| plan.state == PlanState::Pending) {
+                tally.pending_plans += 1;
+                tally.reasons.insert((project, plan.id.clone(), Need::Approval));
+            }
+        }
+        tally
+    }
+
+    fn add(&mut self, project: usize, entry: &Entry, now: Time) {
+        self.reasons.extend(entry.attention().iter().map(|attention| (project, entry.name(), attention.kind)));
+        self.by_state[entry.state as usize] += 1;
+        match (entry.state, entry.last_life) {
+            (State::Unknown, _) => *self.unknown_words.entry(entry.status.clone()).or_default() += 1,
+            (State::Done, Some(at)) if now.since(at) < Duration::from_hours(NIGHT as u64) => {
+                self.throughput[NIGHT - 1 - now.since(at).as_secs() as usize / 3600] += 1;
+            }
+            _ => {}
+        }
+    }
+
+    pub fn count(&self, state: State) -> usize {
+        self.by_state[state as usize]
+    }
+
+    pub fn tasks(&self) -> usize {
+        self.by_state.iter().sum()
+    }
+}

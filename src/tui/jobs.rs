@@ -1,0 +1,135 @@
+//! Work that reads files, starts processes or takes long, done away from the screen's thread.
+
+use std::mem::discriminant;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crossbeam_channel::{Sender, unbounded};
+
+use super::look::Look;
+use super::sheets::{self, Sheet};
+use crate::model::*;
+use crate::runs::{git, transcript};
+use crate::{logs, sources, workspace};
+
+pub enum Job {
+    Look {
+        theme: String,
+        keymap: String,
+    },
+    Glimpse(Exhibit),
+    Head(Branch),
+    /// Writes a plan's review on `sheet`.
+    Review {
+        project: usize,
+        snapshot: Arc<Snapshot>,
+        plan: Plan,
+        left_out: Vec<Text>,
+        sheet: Box<Sheet>,
+    },
+    /// Fills in the text and hash.
+    Revise {
+        root: PathBuf,
+        revising: Revising,
+    },
+}
+
+pub enum Answer {
+    Look(Box<Look>),
+    Glimpse(Exhibit, Option<String>),
+    Head(Branch, Option<String>),
+    Review((usize, Text), Reviewed),
+    Revising(Revising),
+    Failed(String),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Branch {
+    pub root: PathBuf,
+    pub name: Text,
+}
+
+pub struct Reviewed {
+    /// The revision that the sheet shows.
+    pub content: Arc<PlanText>,
+    pub sheet: Arc<Sheet>,
+}
+
+/// A file of a plan that is about to be edited.
+pub struct Revising {
+    pub project: usize,
+    pub plan: Text,
+    pub file: PathBuf,
+    /// In `$EDITOR`, and not in place.
+    pub outside: bool,
+    pub hash: String,
+    pub text: String,
+}
+
+/// Starts the thread. Of the jobs of one kind that are waiting, only the latest is done.
+pub fn spawn(config_folder: PathBuf, reply: impl Fn(Answer) + Send + 'static) -> Sender<Job> {
+    let (sender, jobs) = unbounded::<Job>();
+    std::thread::spawn(move || {
+        while let Ok(first) = jobs.recv() {
+            let mut waiting = vec![first];
+            for job in jobs.try_iter() {
+                waiting.retain(|earlier| discriminant(earlier) != discriminant(&job));
+                waiting.push(job);
+            }
+            waiting.into_iter().for_each(|job| reply(job.run(&config_folder)));
+        }
+    });
+    sender
+}
+
+impl Job {
+    pub fn run(self, config_folder: &Path) -> Answer {
+        match self {
+            Job::Look { theme, keymap } => Answer::Look(Look::load(config_folder, &theme, &keymap).into()),
+            Job::Glimpse(exhibit) => {
+                let line = glimpse(&exhibit.subject);
+                Answer::Glimpse(exhibit, line)
+            }
+            Job::Head(branch) => {
+                let commit = git::head(&branch.root, &format!("refs/heads/{}", branch.name));
+                Answer::Head(branch, commit)
+            }
+            Job::Review { project, snapshot, plan, left_out, mut sheet } => {
+                let review = snapshot.review(&plan, &left_out);
+                sheets::review(&mut sheet, &plan, &review, &left_out);
+                Answer::Review((project, plan.id), Reviewed { content: review.content, sheet: sheet.into() })
+            }
+            Job::Revise { root, revising } => match read_text(&root.join(&revising.file)) {
+                Ok((hash, text)) => Answer::Revising(Revising { hash, text, ..revising }),
+                Err(fault) => Answer::Failed(fault.in_file(revising.file).to_string()),
+            },
+        }
+    }
+}
+
+/// The line that failed, or else the last thing that was said.
+fn glimpse(subject: &Subject) -> Option<String> {
+    let (path, agent, landing) = match subject {
+        Subject::File { path, within, landing } => (logs::contained(within.as_ref()?, path).ok()?, None, *landing),
+        Subject::Output { path, agent, landing } => (path.clone(), *agent, *landing),
+        Subject::Diff { .. } => return None,
+    };
+    let text = match (agent, landing) {
+        (Some(agent), _) => {
+            let tail = logs::tail(&path, 20);
+            tail.lines().rev().find_map(|line| transcript::items(agent, line).pop())?.text
+        }
+        (None, Landing::FirstError) => logs::first_error(&path).or_else(|| logs::last_line(&path))?,
+        // The end of a report or a picture says nothing.
+        (None, Landing::End) if path.extension().is_some_and(|kind| kind == "log" || kind == "txt") => {
+            logs::last_line(&path)?
+        }
+        (None, _) => return None,
+    };
+    text.lines().map(str::trim).find(|line| !line.is_empty()).map(|line| line.chars().take(400).collect())
+}
+
+fn read_text(file: &Path) -> Result<(String, String), Fault> {
+    let (bytes, _) = workspace::read(file)?;
+    Ok((sha256(&bytes), sources::decode(&bytes)?.into_owned()))
+}

@@ -1,0 +1,182 @@
+//! The loop around the pure [`App`]: drain the messages, carry out the effects, draw once.
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use crossbeam_channel::{Receiver, Sender, unbounded};
+use crossterm::event::Event;
+use ratatui::layout::Size;
+
+use super::app::{App, Effect, Message};
+use super::jobs::{self, Job};
+use super::look::Look;
+use super::terminal::{Input, Terminal};
+use super::{viewer, views};
+use crate::engine::{self, Options, Session, Update};
+use crate::model::Exhibit;
+use crate::{config, platform};
+
+/// A project that loads within this time is on the first frame, with no progress bar flashing before it.
+const FIRST_FRAME: Duration = Duration::from_millis(15);
+/// Progress is drawn no more often than this, which leaves the cores to the loading.
+const PROGRESS: Duration = Duration::from_millis(50);
+/// However much is waiting, a frame is drawn this often.
+const LONGEST_DRAIN: Duration = Duration::from_millis(30);
+
+enum Wake {
+    Terminal(Input),
+    Message(Message),
+}
+
+/// Why the loop ends.
+enum End {
+    /// Also when the terminal has gone, since there is nobody left to tell.
+    Quit,
+    Panicked,
+}
+
+impl From<io::Error> for End {
+    fn from(_: io::Error) -> End {
+        End::Quit
+    }
+}
+
+struct Runtime {
+    app: App,
+    /// Before the sessions, so that it is given back while they finish what they are doing.
+    terminal: Terminal,
+    sessions: Vec<Session>,
+    viewer: viewer::Worker,
+    jobs: Sender<Job>,
+    inbox: Receiver<Wake>,
+    colour: bool,
+    drawn: Instant,
+}
+
+pub fn run(projects: Vec<Options>, file: Option<Exhibit>) -> Result<()> {
+    let (sender, inbox) = unbounded();
+    // Once the loop has ended nobody is listening, and that is no fault.
+    let post = move |wake| _ = sender.send(wake);
+    let message = |post: &dyn Fn(Wake), message| post(Wake::Message(message));
+
+    let names: Vec<_> =
+        projects.iter().map(|options| options.root.file_name().unwrap_or_default().to_string_lossy()).collect();
+    let mut sessions = Vec::new();
+    for (project, options) in projects.iter().enumerate() {
+        let post = post.clone();
+        sessions
+            .push(Session::start(options.clone(), move |update| message(&post, Message::Session(project, update)))?);
+    }
+    let (settings, folder) = (config::user_settings()?, config::user_folder().unwrap_or_default());
+    let look = Look::load(&folder, &settings.theme, &settings.keymap);
+    let (to_viewer, to_jobs) = (post.clone(), post.clone());
+    let terminal = Terminal::open(move |input| post(Wake::Terminal(input)))?;
+    let mut app = App::new(
+        &names.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
+        settings,
+        look,
+        terminal.size()?,
+        platform::now(),
+    );
+    app.actor = engine::actor();
+    let mut runtime = Runtime {
+        app: file.into_iter().fold(app, App::viewing),
+        terminal,
+        sessions,
+        viewer: viewer::Worker::spawn(move |reply| message(&to_viewer, Message::Viewer(reply))),
+        jobs: jobs::spawn(folder, move |answer| message(&to_jobs, Message::Answer(answer))),
+        inbox,
+        drawn: Instant::now(),
+        colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+    };
+    match runtime.serve() {
+        Err(End::Panicked) => bail!("swarmdeck has crashed; its runs and the autopilot go on"),
+        _ => Ok(()),
+    }
+}
+
+impl Runtime {
+    fn serve(&mut self) -> Result<(), End> {
+        let patience = Instant::now() + FIRST_FRAME;
+        while self.app.is_loading()
+            && let Ok(wake) = self.inbox.recv_deadline(patience)
+        {
+            self.take(wake)?;
+        }
+        loop {
+            self.draw()?;
+            self.wait()?;
+            let started = Instant::now();
+            while started.elapsed() < LONGEST_DRAIN
+                && let Ok(wake) = self.inbox.try_recv()
+            {
+                self.take(wake)?;
+            }
+        }
+    }
+
+    /// Waits until there is something new to draw, which the clock is every second.
+    fn wait(&mut self) -> Result<(), End> {
+        let next_second = Instant::now() + Duration::from_millis(1000 - platform::now().0.rem_euclid(1000) as u64);
+        loop {
+            let wake = self.inbox.recv_deadline(next_second).unwrap_or(Wake::Message(Message::Tick));
+            let dull = match &wake {
+                Wake::Message(Message::Answer(jobs::Answer::Look(look))) => **look == self.app.look,
+                Wake::Message(Message::Session(_, Update::Loading { .. })) => self.drawn.elapsed() < PROGRESS,
+                _ => false,
+            };
+            self.take(wake)?;
+            if !dull {
+                return Ok(());
+            }
+        }
+    }
+
+    fn take(&mut self, wake: Wake) -> Result<(), End> {
+        let message = match wake {
+            Wake::Message(message) => message,
+            Wake::Terminal(Input::Event(Event::Resize(width, height))) => Message::Resize(Size { width, height }),
+            Wake::Terminal(Input::Event(event)) => Message::Input(event),
+            Wake::Terminal(Input::Continued) => return Ok(self.terminal.retake()?),
+            Wake::Terminal(Input::Ended) => return Err(End::Quit),
+            Wake::Terminal(Input::Panicked) => return Err(End::Panicked),
+        };
+        let effects = self.app.update(message, platform::now());
+        effects.into_iter().try_for_each(|effect| self.carry_out(effect))
+    }
+
+    fn carry_out(&mut self, effect: Effect) -> Result<(), End> {
+        match effect {
+            Effect::Order(project, order) => self.sessions[project].send(order),
+            Effect::Job(job) => self.jobs.send(job).map_err(|_| End::Panicked)?,
+            Effect::Viewer(request) => self.viewer.send(request),
+            Effect::Outside(program) => {
+                let message = match self.terminal.lend(|| program.run())? {
+                    Ok(text) => text.map_or(Message::Tick, Message::Composed),
+                    Err(error) => Message::Failed(format!("{error:#}")),
+                };
+                self.take(Wake::Message(message))?;
+            }
+            Effect::Copy(text) => self.terminal.copy(&text)?,
+            Effect::Ring => self.terminal.ring()?,
+            Effect::Redraw => self.terminal.retake()?,
+            Effect::Suspend => self.terminal.suspend()?,
+            Effect::Quit => return Err(End::Quit),
+        }
+        Ok(())
+    }
+
+    fn draw(&mut self) -> Result<(), End> {
+        // The window may have changed while another program had the terminal.
+        let size = self.terminal.size()?;
+        if size != self.app.size {
+            self.take(Wake::Message(Message::Resize(size)))?;
+        }
+        self.app.prepare().into_iter().try_for_each(|effect| self.carry_out(effect))?;
+        self.terminal.set_mouse(self.app.wants_mouse())?;
+        self.terminal.set_title(self.app.title())?;
+        self.drawn = Instant::now();
+        Ok(self.terminal.draw(|buffer| views::draw(&self.app, buffer, self.colour))?)
+    }
+}
