@@ -1,5 +1,7 @@
 //! Finding, watching and changing files.
 
+mod beyond;
+mod contention;
 mod discovery;
 mod swapping;
 mod watching;

@@ -86,3 +86,40 @@ fn creating_never_replaces_and_removing_checks_the_content() {
     remove(&path, digest("first")).unwrap();
     assert!(listing(&sandbox).is_empty());
 }
+
+/// Far more collisions than whole commands can cause, so that every way of giving way is taken.
+#[test]
+#[cfg(target_os = "linux")]
+fn writes_in_the_moment_of_the_swap_are_in_the_file_or_in_a_copy() {
+    let sandbox = Sandbox::new();
+    sandbox.write("board", "");
+    let (mut kept, mut random) = (Vec::new(), fastrand::Rng::with_seed(1));
+    let entries = 600;
+    std::thread::scope(|scope| {
+        let writer = scope.spawn(|| {
+            for entry in 0..entries {
+                let (line, board) = (format!("<{entry}>\n"), sandbox.path("board"));
+                match entry % 3 {
+                    0 => fs::File::options().append(true).open(board).unwrap().write_all(line.as_bytes()).unwrap(),
+                    1 => sandbox.write(board, sandbox.read("board") + &line),
+                    _ => {
+                        sandbox.write("next", sandbox.read("board") + &line);
+                        fs::rename(sandbox.path("next"), board).unwrap();
+                    }
+                }
+                std::thread::sleep(std::time::Duration::from_micros(random.u64(0..1500)));
+            }
+        });
+        while !writer.is_finished() {
+            kept.extend(append(&sandbox, || ()).unwrap());
+        }
+    });
+    let all: Vec<String> = kept.iter().chain([&sandbox.path("board")]).map(|file| sandbox.read(file)).collect();
+    let lost: Vec<_> = (0..entries)
+        .map(|entry| format!("<{entry}>"))
+        .filter(|entry| !all.iter().rev().any(|text| text.contains(entry)))
+        .collect();
+
+    assert_eq!(lost, [""; 0]);
+    assert_eq!(listing(&sandbox), ["board"]);
+}
