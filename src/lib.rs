@@ -1,8 +1,10 @@
 //! Terminal mission control for a swarm of coding agents. `ARCHITECTURE.md` describes the layers.
 
 pub mod actions;
+pub mod autopilot;
 pub mod cli;
 pub mod config;
+pub mod demo;
 pub mod engine;
 pub mod logs;
 pub mod model;

@@ -1,13 +1,16 @@
+//! The command line decides which front end runs. They meet only here.
+
 use std::process::ExitCode;
 
 use swarmdeck::cli::{self, Next};
-use swarmdeck::tui;
+use swarmdeck::{autopilot, demo, tui};
 
 fn main() -> ExitCode {
     cli::main(|next| match next {
         Next::Nothing => Ok(()),
         Next::Screen(projects) => tui::run(projects),
         Next::Viewer(file) => tui::view(&file),
-        _ => anyhow::bail!("this front end is not built yet"),
+        Next::Autopilot { options, mode, until_idle } => autopilot::run(options, mode, until_idle),
+        Next::Demo { night, part } => demo::run(night, part.as_deref(), tui::run),
     })
 }

@@ -15,6 +15,9 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_hours(1);
 /// Above the sum of the three levels' own limits, with their retries.
 const VERIFY_TIMEOUT: Duration = Duration::from_hours(1);
 
+const GEMINI_TRUST: &str = "gemini works only in folders that it trusts: trust swarmdeck's state folder in gemini, or \
+                            give the role args = [\"--skip-trust\"].";
+
 /// The role that a task gets when nobody names one: the one that last worked on it, its own, or the executor.
 pub fn default_role<'a>(snapshot: &'a Snapshot, entry: &'a Entry) -> &'a str {
     let known = |name: &&Text| snapshot.role(name).is_some();
@@ -120,6 +123,10 @@ impl<'a> Planner<'a> {
             timeout: role.timeout.or(entry.timeout.filter(|own| carries && !own.is_zero())).unwrap_or(DEFAULT_TIMEOUT),
             ..self.spec(role, Some(entry), session)?
         };
+        if agent == Some(Agent::Gemini) && spec.place != Place::Root && role.command.is_empty() && role.args.is_empty()
+        {
+            self.proposal.advice.push(GEMINI_TRUST.into());
+        }
         if carries {
             change.go(Move::Dispatch)?;
         }
@@ -306,15 +313,17 @@ impl<'a> Planner<'a> {
         let has_ours = |entry: &Entry| entry.story().runs.iter().any(|run| run.worktree.is_some());
         let ours = Place::Worktree { setup: snapshot.settings().worktree.setup.clone() };
         // What its dependencies made is on the integration branch, and not in the project root.
-        let builds_on_ours = || snapshot.graph.waits_on(at).any(|other| has_ours(self.entry(other)));
-        let in_place = |role: &Role| snapshot.agent_for(role) == Some(Agent::Kenaz) || role.worktree == Some(false);
+        let builds_on_ours =
+            || snapshot.graph.waits_on(at).chain(snapshot.children(at)).any(|other| has_ours(self.entry(other)));
+
         match (role, snapshot.workplace(entry)) {
-            (Some(role), _) if carries && in_place(role) => Place::Root,
+            (Some(role), _) if carries && snapshot.runs_in_place(role) => Place::Root,
             _ if has_ours(entry) && entry.last_round().is_none_or(|run| carries || run.spec.place != Place::Root) => {
                 ours
             }
             (_, Some((theirs, _))) if !has_ours(entry) => Place::Folder(theirs),
             (Some(role), _) if carries && snapshot.project.in_git && (role.kind.edits() || builds_on_ours()) => ours,
+            _ if snapshot.is_umbrella(at) && builds_on_ours() => ours,
             _ => Place::Root,
         }
     }

@@ -5,7 +5,9 @@
 
 mod change;
 mod dispatch;
+mod pace;
 mod plans;
+pub mod policy;
 pub mod presets;
 mod prompt;
 mod proposal;

@@ -14,8 +14,8 @@ impl Planner<'_> {
     fn open_plan(&mut self, verb: &str, id: &str) -> Result<Plan, Refusal> {
         let plan = match (self.snapshot.plan(id), self.snapshot.find(id)) {
             (Some(plan), _) => plan,
-            (None, Err(NotFound::Unknown(_))) => {
-                return Err(Refusal::not_found(format!("there is no plan or task {id}")));
+            (None, Err(NotFound::Unknown(_, hint))) => {
+                return Err(Refusal::not_found(format!("there is no plan or task {id}{hint}")));
             }
             (None, found) => {
                 let entry = self.entry(found?);

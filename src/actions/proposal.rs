@@ -54,7 +54,7 @@ impl Refusal {
 
 impl From<NotFound> for Refusal {
     fn from(error: NotFound) -> Refusal {
-        Refusal { not_found: matches!(error, NotFound::Unknown(_)), ..Refusal::new(error.to_string()) }
+        Refusal { not_found: matches!(error, NotFound::Unknown(..)), ..Refusal::new(error.to_string()) }
     }
 }
 
@@ -164,6 +164,7 @@ impl<'a> Planner<'a> {
     pub fn finish(mut self) -> Proposal {
         // Edits end up side by side, so that those in one file become one write.
         self.proposal.steps.sort_by_key(Step::phase);
+        self.proposal.advice.dedup();
         for step in &self.proposal.steps {
             self.grounds.extend(step.lines().concat().bytes());
         }

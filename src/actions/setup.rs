@@ -71,28 +71,26 @@ impl Planner<'_> {
 
     pub(super) fn autopilot(&mut self, mode: Option<Mode>) -> Checked {
         self.operator_only("start or stop the autopilot")?;
-        let pilot = self.snapshot.autopilot.as_ref();
-        match (mode, pilot.and_then(|pilot| Some((pilot, pilot.shift.process?)))) {
-            (None, None) => refuse("the autopilot is not running"),
-            (None, Some((_, process))) => {
+        let living = self.snapshot.autopilot.as_ref().filter(|pilot| pilot.alive).map(|pilot| &pilot.shift);
+        match (mode, living.and_then(|shift| Some((shift.mode, shift.process?)))) {
+            (None, _) if self.snapshot.shift.as_ref().is_none_or(|shift| shift.closed || shift.process.is_none()) => {
+                return refuse("the autopilot is not running");
+            }
+            (None, running) => {
                 self.proposal.summary = "Stop the autopilot".into();
-                self.step(Step::StopAutopilot(process));
-                Ok(())
+                self.step(Step::StopAutopilot(running.map(|(_, process)| process)));
             }
-            (Some(_), Some((pilot, process))) if pilot.alive => {
-                let why = format!(
-                    "the autopilot is already running in {} mode (pid {})",
-                    pilot.shift.mode.name(),
-                    process.pid
-                );
-                Err(Refusal::new(why).offering(super::Action::Autopilot(None)))
+            (Some(_), Some((mode, process))) => {
+                let why = format!("the autopilot is already running in {} mode (pid {})", mode.name(), process.pid);
+                return Err(Refusal::new(why).offering(super::Action::Autopilot(None)));
             }
-            (Some(mode), _) => {
-                self.trusted(&["alerts", "autopilot", "limits"], "")?;
+            (Some(mode), None) => {
+                self.fit_for(mode)?;
                 self.proposal.summary = format!("Start the autopilot in {} mode", mode.name());
+                self.proposal.advice = self.briefing(mode);
                 self.step(Step::StartAutopilot(mode));
-                Ok(())
             }
         }
+        Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! The things that the engine can do, and how each is put to the operator.
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -59,7 +60,8 @@ pub enum Step {
     Trust(String),
     HandOver(Text),
     StartAutopilot(Mode),
-    StopAutopilot(Process),
+    /// Closes the shift, and ends its process if that is still there.
+    StopAutopilot(Option<Process>),
 }
 
 /// Everything that one action does to one task.
@@ -78,11 +80,13 @@ pub struct TaskChange {
 
 impl Step {
     /// What can still be refused comes before what cannot be taken back.
-    pub(super) fn phase(&self) -> u8 {
+    pub(super) fn phase(&self) -> (u8, Reverse<RunId>) {
         match self {
-            Step::Merge { .. } | Step::Gate { .. } => 0,
-            Step::Change(_) | Step::Delete { .. } => 1,
-            _ => 2,
+            Step::Merge { .. } | Step::Gate { .. } => (0, Reverse::default()),
+            Step::Change(_) | Step::Delete { .. } => (1, Reverse::default()),
+            // The newest first, or each stop would free a slot for a run that is about to be stopped.
+            Step::Stop(run) => (2, Reverse(*run)),
+            _ => (3, Reverse::default()),
         }
     }
 
@@ -128,7 +132,7 @@ impl Step {
             Step::StartAutopilot(mode) => {
                 format!("Start the autopilot in {} mode; it outlives this screen", mode.name())
             }
-            Step::StopAutopilot(process) => format!("Stop the autopilot (pid {}); its runs go on", process.pid),
+            Step::StopAutopilot(_) => "Close the shift and end its process; runs that have started go on".into(),
         };
         vec![line]
     }

@@ -31,8 +31,13 @@ impl<'a> Planner<'a> {
         let stuck = entry.needs(Need::Stuck).is_some();
         let spent = entry.rounds() >= self.snapshot.max_rounds(entry);
         let has_failed = entry.needs(Need::Failed).is_some();
-        if !stuck {
-            not_while_running(entry)?;
+        if let Err(refusal) = not_while_running(entry)
+            && !stuck
+        {
+            if after_crash {
+                return Err(refusal);
+            }
+            self.unless_forced(refusal)?;
         }
         match entry.state {
             State::Running => match &entry.story().done {
@@ -41,7 +46,7 @@ impl<'a> Planner<'a> {
                     let why = format!("{name} has a done message ({file}), so resuming would redo finished work");
                     self.unless_forced(Refusal::new(why).offering(Action::HandIn(vec![name.clone()])))?;
                 }
-                None if !stuck && !after_crash => {
+                None if !stuck && !after_crash && entry.live_run().is_none() => {
                     let quiet = entry.last_life.map(|time| brief(self.now.since(time)));
                     let life =
                         quiet.map(|quiet| format!(": its last sign of life was {quiet} ago")).unwrap_or_default();
@@ -144,10 +149,12 @@ impl<'a> Planner<'a> {
         let entry = self.entry(at);
         let mut change = self.edit(entry)?;
         not_while_running(entry)?;
-        if entry.state != State::Running {
+        let finished = |child: usize| self.entry(child).state.is_closed();
+        if entry.ready && entry.approved && self.snapshot.is_umbrella(at) && self.snapshot.children(at).all(finished) {
+            change.go(Move::Dispatch)?;
+        } else if entry.state != State::Running {
             return refuse(format!("{}; only work in flight can be handed in", standing(entry)));
-        }
-        if entry.story().done.is_none() && entry.needs(Need::Stuck).is_none() {
+        } else if entry.story().done.is_none() && entry.needs(Need::Stuck).is_none() {
             self.unless_forced(Refusal::new(format!("{} is running, and has no done message", entry.name())))?;
         }
         change.go(Move::Begin)?;
@@ -227,6 +234,8 @@ impl<'a> Planner<'a> {
                 self.proposal.skipped.push(Refusal::new(format!("{}, and has no live run", standing(entry))));
             }
         }
+        runs.sort_by_key(|run| run.id);
+        runs.dedup_by_key(|run| run.id);
         if runs.is_empty() {
             return Err(self.proposal.skipped.pop().unwrap_or_else(|| Refusal::new("no run was named")));
         }

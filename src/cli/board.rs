@@ -151,7 +151,7 @@ pub fn show(out: &mut Out, options: Options, id: &str, format: Format) -> Result
     let snapshot = engine.snapshot();
     let plan = snapshot.plan(id);
     let at = match (snapshot.find(id), &plan) {
-        (Err(NotFound::Unknown(_)), Some(plan)) => return plans::show(out, snapshot, plan, format),
+        (Err(NotFound::Unknown(..)), Some(plan)) => return plans::show(out, snapshot, plan, format),
         (found, _) => found.map_err(Refusal::from)?,
     };
     let proposed = plan.filter(|plan| plan.state == PlanState::Pending);

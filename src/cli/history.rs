@@ -1,4 +1,4 @@
-//! `runs` and `journal`.
+//! `runs`, `journal` and `report`.
 
 use anyhow::Result;
 use serde_json::json;
@@ -6,9 +6,9 @@ use serde_json::json;
 use super::args::Format;
 use super::output::Out;
 use super::projects::Projects;
-use super::{json, look};
+use super::{json, look, usage};
 use crate::engine::{Engine, Options};
-use crate::model::{JournalEntry, Key, Outcome, brief, dollars, role_stats};
+use crate::model::{JournalEntry, Key, Outcome, Report, Time, brief, dollars, role_stats};
 
 pub fn runs(out: &mut Out, projects: &Projects, format: Format) -> Result<()> {
     let engines = projects.all().into_iter().map(look).collect::<Result<Vec<_>>>()?;
@@ -72,4 +72,37 @@ pub fn journal(out: &mut Out, options: Options, format: Format) -> Result<()> {
         [entry.id.to_string(), at, entry.actor.to_string(), format!("{}{why}{outcome}", entry.summary)]
     });
     out.table("", rows)
+}
+
+pub fn report(out: &mut Out, options: Options, since: Option<String>, format: Format, markdown: bool) -> Result<()> {
+    let since = since.map(|when| moment(&when, crate::platform::now())).transpose()?;
+    let mut engine = look(options)?;
+    engine.lengthen_journal(u32::MAX);
+    let snapshot = engine.refresh_in_full();
+    let report = Report::of(&snapshot, since.unwrap_or_else(|| Report::default_since(&snapshot)));
+    if format.json {
+        return out.json(&json::with(json!({"schema": json::SCHEMA}), json!(report)));
+    } else if markdown {
+        return out.line(report.markdown().trim_end());
+    }
+    out.line(format_args!("{}\n{}", report.title(), report.headline()))?;
+    for (heading, lines) in report.sections() {
+        out.line(format_args!("\n{}", heading.to_uppercase()))?;
+        lines.iter().try_for_each(|line| out.line(format_args!("  {line}")))?;
+    }
+    Ok(())
+}
+
+/// A span back from now, the last time that the clock showed a time, or a date as a task file might give it.
+fn moment(when: &str, now: Time) -> Result<Time> {
+    let span = humantime::parse_duration(when.trim_end_matches(" ago")).ok().map(|span| now - span);
+    let on_the_clock = || {
+        let today = now.local().with_time(chrono::NaiveTime::parse_from_str(when, "%H:%M").ok()?).earliest()?;
+        let last = if today > now.local() { today.checked_sub_days(chrono::Days::new(1))? } else { today };
+        Some(Time(last.timestamp_millis()))
+    };
+    let found = span
+        .or_else(on_the_clock)
+        .or_else(|| Some(Time(chrono::DateTime::parse_from_rfc3339(when).ok()?.timestamp_millis())));
+    found.ok_or_else(|| usage(format!("--since {when} is not a span such as 8h, a time such as 23:00, or a date")))
 }

@@ -84,7 +84,9 @@ fn run(cli: Cli, out: &mut Out) -> Result<Next> {
         Command::Runs(format) => history::runs(out, &projects()?, format),
         Command::Roles(format) => setup::roles(out, projects()?.one()?, format),
         Command::Logs { .. } => Ok(()),
-        Command::Report { .. } => Ok(()),
+        Command::Report { since, format, markdown } => {
+            history::report(out, projects()?.one()?, since, format, markdown)
+        }
 
         Command::Plan(PlanCommand::Submit { file, wait, dry }) => {
             plans::submit(out, projects()?.one()?, &file, wait, dry)

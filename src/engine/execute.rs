@@ -1,12 +1,12 @@
 //! Carries out steps.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use foldhash::{HashMap, HashSet};
 
+use super::alerter::run_briefly;
 use super::{Engine, Failure};
 use crate::actions::{self, Refusal, Step, TaskChange};
 use crate::model::*;
@@ -14,9 +14,6 @@ use crate::platform::{self, process};
 use crate::runs::git::{self, Merged};
 use crate::sources::{self, Intake, Source};
 use crate::{runs, workspace};
-
-/// The longest that an orchestrator's script may hold every other change up.
-const SCRIPT_LIMIT: Duration = Duration::from_secs(15);
 
 #[derive(Default)]
 pub struct Execution {
@@ -99,7 +96,7 @@ impl Engine {
                 }
                 lasting("its branch has been merged; send the task back instead");
             }
-            Step::Tell { command, .. } => run_script(command, root)?,
+            Step::Tell { command, .. } => run_briefly(command, root, b"").context("the note was not added")?,
             Step::Create { source, tasks, plan } => self.create(source_named(source)?, tasks, plan.as_ref(), done)?,
             Step::Delete { key, file, fingerprint } if file.document.shared => {
                 let (source, ids) = (source_named(file.source)?, [key.id().into()]);
@@ -162,8 +159,8 @@ impl Engine {
                     .context("cannot start the autopilot")?;
             }
             Step::StopAutopilot(pilot) => {
-                process::signal(*pilot, process::Signal::TERM);
-                self.update_shift(|shift| shift.ended_at = Some(now))?;
+                pilot.inspect(|&pilot| process::signal(pilot, process::Signal::TERM));
+                self.update_shift(|shift| (shift.ended_at, shift.closed) = (shift.ended_at.or(Some(now)), true))?;
             }
         }
         Ok(())
@@ -309,21 +306,4 @@ fn source_named(name: &str) -> Result<&'static dyn Source> {
 
 fn located<T>(result: Result<T, Fault>, file: &Path) -> Result<T> {
     Ok(result.map_err(|fault| fault.in_file(file))?)
-}
-
-fn run_script(command: &[String], root: &Path) -> Result<()> {
-    let name = command[..2].join(" ");
-    let mut script = Command::new(&command[0]);
-    script.args(&command[1..]).current_dir(root).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    let mut child = script.spawn().with_context(|| format!("cannot run {name}"))?;
-    let deadline = Instant::now() + SCRIPT_LIMIT;
-    while child.try_wait()?.is_none() {
-        match deadline.checked_duration_since(Instant::now()) {
-            Some(left) => process::await_exit(&[process::identify(child.id())], Some(left)),
-            None => child.kill()?,
-        }
-    }
-    let status = child.wait()?;
-    ensure!(status.success(), "the note was not added: {name} ended with {status}");
-    Ok(())
 }

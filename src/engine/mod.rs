@@ -1,5 +1,6 @@
 //! Owns a project's snapshot, and is the only route to a change.
 
+mod alerter;
 mod execute;
 mod failures;
 mod perform;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use foldhash::HashMap;
 
+pub use alerter::Alerter;
 pub use perform::{Failure, Receipt, actor, settle_started};
 pub use session::{HEARTBEAT, Order, Session, Update, Watch};
 pub use supervise::supervise;
@@ -98,6 +100,12 @@ impl Engine {
         &self.store
     }
 
+    /// Has later snapshots hold this many times as much of the journal.
+    pub fn lengthen_journal(&mut self, times: u32) {
+        self.save_observations();
+        (self.journal_length, self.revision) = (self.journal_length.saturating_mul(times), 0);
+    }
+
     /// As of the last look.
     pub fn snapshot(&self) -> &Arc<Snapshot> {
         &self.snapshot
@@ -144,7 +152,7 @@ impl Engine {
         });
         changed |= replace(&mut self.output, output.collect());
 
-        let shift = self.records.shift.clone().filter(|shift| shift.ended_at.is_none());
+        let shift = self.records.shift.clone().filter(|shift| shift.ended_at.is_none() && shift.process.is_some());
         let autopilot = shift.map(|shift| Autopilot { alive: shift.process.is_some_and(process::is_alive), shift });
         changed | replace(&mut self.autopilot, autopilot)
     }

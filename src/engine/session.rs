@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, bounded, select, unbounded};
 
-use super::{Engine, Failure, Options, Receipt};
+use super::{Alerter, Engine, Failure, Options, Receipt};
 use crate::actions::{Request, Revision};
 use crate::model::{Run, RunId, Snapshot, Time, digest};
 use crate::platform::{self, process};
@@ -182,8 +182,10 @@ fn serve(engine: Engine, orders: &Receiver<Order>, tell: &(impl Fn(Update) + Syn
     let mut watch = Watch::start(engine, &|done, total| tell(Update::Loading { done, total }));
     let publish = |watch: &Watch| tell(Update::Snapshot(watch.engine.snapshot().clone()));
     publish(&watch);
+    let mut alerter = Alerter::beyond(watch.engine.snapshot());
     loop {
-        let wait = watch.next_due().saturating_duration_since(Instant::now());
+        let due = alerter.next_due().into_iter().fold(watch.next_due(), Instant::min);
+        let wait = due.saturating_duration_since(Instant::now());
         select! {
             recv(orders) -> order => match order {
                 Ok(Order::Perform { ticket, request, shown }) => {
@@ -191,18 +193,20 @@ fn serve(engine: Engine, orders: &Receiver<Order>, tell: &(impl Fn(Update) + Syn
                     publish(&watch);
                     tell(Update::Performed { ticket, result: result.into() });
                 }
-                Ok(Order::MoreJournal) => {
-                    watch.engine.save_observations();
-                    watch.engine.journal_length = watch.engine.journal_length.saturating_mul(4);
-                    watch.engine.revision = 0;
-                }
+                Ok(Order::MoreJournal) => watch.engine.lengthen_journal(4),
                 Err(_) => return,
             },
             recv(watch.wakes) -> _ => {}
             default(wait) => {}
         }
-        if watch.catch_up() {
+        let changed = watch.catch_up();
+        if changed {
             publish(&watch);
+        }
+        // A store that cannot be used is on screen already.
+        if !watch.engine.options.read_only {
+            let _ = changed.then(|| alerter.look(&watch.engine));
+            let _ = alerter.send(&watch.engine, false);
         }
     }
 }

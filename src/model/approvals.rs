@@ -61,7 +61,7 @@ impl Snapshot {
                 [_] => "proposed, and waiting for your approval".into(),
                 [_, steps @ ..] => format!("a plan of {} is waiting for your approval", count(steps.len(), "step")),
                 [] => {
-                    let parent = self.parent_of(entry).map(|parent| &self.entries[parent]);
+                    let parent = self.family.waits_on(at).next().map(|parent| &self.entries[parent]);
                     let turned_down = |parent: &Entry| {
                         let plan = self.plans.iter().find(|plan| plan.id == parent.name());
                         plan.is_some_and(|plan| plan.state == PlanState::Rejected)
@@ -81,18 +81,6 @@ impl Snapshot {
         }
     }
 
-    fn parent_of(&self, entry: &Entry) -> Option<usize> {
-        if entry.parent.is_empty() { None } else { self.position(entry.source, &entry.parent) }
-    }
-
-    /// Each proposed task under its proposed parent.
-    fn family_tree(&self) -> Graph {
-        let proposed = |at: &usize| self.entries[*at].state == State::Proposed;
-        let child_and_parent = |at| Some((at as u32, self.parent_of(&self.entries[at]).filter(proposed)? as u32));
-        let edges: Vec<_> = (0..self.entries.len()).filter(proposed).filter_map(child_and_parent).collect();
-        Graph::new(self.entries.len(), &edges)
-    }
-
     fn decompositions(&self) -> Vec<Plan> {
         let undecided = |at: &usize| {
             let entry = &self.entries[*at];
@@ -103,18 +91,21 @@ impl Snapshot {
         if candidates.is_empty() {
             return Vec::new();
         }
-        let (tree, mut taken) = (self.family_tree(), vec![false; self.entries.len()]);
+        let mut taken = vec![false; self.entries.len()];
         // Tasks that are each other's parents have no root, so they come last and the first of them serves.
-        candidates.sort_by_key(|&at| tree.waits_on(at).next().is_some());
-        candidates.into_iter().filter_map(|root| self.family(root, &tree, &mut taken)).collect()
+        candidates
+            .sort_by_key(|&at| self.family.waits_on(at).any(|parent| self.entries[parent].state == State::Proposed));
+        candidates.into_iter().filter_map(|root| self.decomposition(root, &mut taken)).collect()
     }
 
-    fn family(&self, root: usize, tree: &Graph, taken: &mut [bool]) -> Option<Plan> {
+    fn decomposition(&self, root: usize, taken: &mut [bool]) -> Option<Plan> {
         let mut take = |at: &usize| !std::mem::replace(&mut taken[*at], true);
         let mut members = vec![Some(root).filter(&mut take)?];
         let mut next = 0;
         while let Some(&member) = members.get(next) {
-            members.extend(tree.holds(member).filter(&mut take));
+            members.extend(
+                self.children(member).filter(|&at| self.entries[at].state == State::Proposed).filter(&mut take),
+            );
             next += 1;
         }
         let entry = &self.entries[root];
@@ -128,7 +119,7 @@ impl Snapshot {
         listed(name).or_else(|| {
             let at = self.find(name).ok()?;
             match self.entries[at].folded {
-                true => self.family(at, &self.family_tree(), &mut vec![false; self.entries.len()]),
+                true => self.decomposition(at, &mut vec![false; self.entries.len()]),
                 false => listed(&self.entries[at].name()),
             }
         })

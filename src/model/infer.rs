@@ -35,6 +35,7 @@ impl Snapshot {
             runs: records.runs.values().cloned().collect(),
             output: inputs.output.clone(),
             journal: records.journal.values().cloned().collect(),
+            shift: records.shift.clone(),
             roles: roster::roles(files, &inputs.project),
             orchestrated: records.pulses.iter().filter(|(_, p)| p.orchestrated).map(|(name, _)| name.clone()).collect(),
             ..Snapshot::default()
@@ -51,6 +52,7 @@ impl Snapshot {
 
     fn list_problems(&mut self, files: &[Arc<SourceFile>]) {
         self.problems.extend(self.project.misconfigured.clone());
+        self.problems.extend(self.alert_fault().map(|why| Fault::new(None, why).in_file("alerts.command")));
         for file in files {
             let faults = file.broken.as_deref().into_iter().chain(&file.document.faults);
             self.problems.extend(faults.map(|fault| fault.clone().in_file(&*file.path)));
@@ -213,7 +215,7 @@ impl Snapshot {
 
     /// Resolves dependencies, and from them readiness and cycles.
     fn link(&mut self, exists: &dyn Fn(&Path) -> bool) {
-        let mut edges = Vec::new();
+        let (mut edges, mut parents) = (Vec::new(), Vec::new());
         for at in 0..self.entries.len() {
             let entry = &self.entries[at];
             let (mut ready, mut unknown) = (entry.state == State::Queued, Vec::new());
@@ -224,6 +226,9 @@ impl Snapshot {
                     Some(other) => edges.push((at as u32, other as u32)),
                     None => unknown.push(name.clone()),
                 }
+            }
+            if !entry.parent.is_empty() {
+                parents.extend(self.position(entry.source, &entry.parent).map(|parent| (at as u32, parent as u32)));
             }
             // A path from a task is believed only if a checkout is really there.
             let checkout = entry.more().worktree.as_ref().filter(|_| entry.state != State::Shelved);
@@ -236,6 +241,7 @@ impl Snapshot {
             }
         }
         self.graph = Graph::new(self.entries.len(), &edges);
+        self.family = Graph::new(self.entries.len(), &parents);
         self.cycles = self.graph.cycles(|at| !self.entries[at].state.is_closed());
     }
 }

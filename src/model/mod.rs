@@ -3,6 +3,7 @@
 //! It touches no file, clock or screen. What a file *declares* ([`Task`], [`Document`]) is kept apart from what
 //! we *infer* ([`Entry`], [`Snapshot`]).
 
+mod alert;
 mod approvals;
 mod attention;
 mod clocks;
@@ -17,6 +18,7 @@ mod journal;
 mod plan;
 mod project;
 mod records;
+mod report;
 mod review;
 mod role;
 mod roster;
@@ -29,6 +31,7 @@ mod text;
 mod time;
 mod verdict;
 
+pub use alert::*;
 pub use attention::*;
 pub use clocks::*;
 pub use document::*;
@@ -42,6 +45,7 @@ pub use journal::*;
 pub use plan::*;
 pub use project::*;
 pub use records::*;
+pub use report::Report;
 pub use review::*;
 pub use role::*;
 pub use roster::*;

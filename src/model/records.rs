@@ -138,6 +138,10 @@ pub struct Shift {
     pub mode: Mode,
     pub process: Option<Process>,
     pub started_at: Time,
+    /// When its process last started.
+    pub resumed_at: Time,
+    /// The operator has stopped it, so the next start begins a new shift with a new budget.
+    pub closed: bool,
     /// Set when it ends in good order. Without it, a missing process has died.
     pub ended_at: Option<Time>,
     /// Why it dispatches nothing for now.

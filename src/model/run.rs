@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Agent, Key, Text, Time, Verdict, Work};
 
+/// Our own branch, into which accepted work is merged and from which new work starts.
+pub const INTEGRATION_BRANCH: &str = "swarmdeck/integration";
+
 /// Written `r-12`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RunId(pub u64);

@@ -34,6 +34,13 @@ pub struct Settings {
     pub autopilot: AutopilotSettings,
 }
 
+impl Settings {
+    /// A stuck task is resumed at once the first time, and then after 1, 3, 7 and so on times this.
+    pub fn backoff(&self) -> Duration {
+        self.autopilot.backoff.unwrap_or(self.stuck_after.min(Duration::from_mins(1)))
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Settings {
@@ -165,9 +172,9 @@ pub struct AutopilotSettings {
     pub reviewer: Option<Text>,
     /// Resume a silent task even though we did not start it and it has no timeout of its own.
     pub resume_silent: bool,
-    /// The wait before a stuck task's first resume. It doubles each time.
-    #[serde(deserialize_with = "span")]
-    pub backoff: Duration,
+    /// See [`Settings::backoff`].
+    #[serde(deserialize_with = "some_span")]
+    pub backoff: Option<Duration>,
     /// Pause once this many different tasks have failed in a row.
     #[serde(deserialize_with = "at_least_one")]
     pub pause_after_failures: u32,
@@ -179,7 +186,7 @@ impl Default for AutopilotSettings {
             sources: vec!["kenaz".into(), "swarm".into()],
             reviewer: None,
             resume_silent: false,
-            backoff: Duration::from_mins(1),
+            backoff: None,
             pause_after_failures: 5,
         }
     }

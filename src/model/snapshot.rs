@@ -40,6 +40,10 @@ pub struct Snapshot {
     pub orchestrated: Vec<Text>,
     pub freshness: Freshness,
     pub autopilot: Option<Autopilot>,
+    /// The current or latest shift.
+    pub shift: Option<Arc<Shift>>,
+    /// From each entry to its parent.
+    pub(super) family: Graph,
     /// The next moment at which the passing of time alone changes who needs attention.
     pub next_deadline: Option<Time>,
     pub(super) index: Index,
@@ -102,8 +106,9 @@ impl Index {
 /// Why a name stands for no one task.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum NotFound {
-    #[error("there is no task {0}")]
-    Unknown(Text),
+    /// With what is broken, since that may be where the task is.
+    #[error("there is no task {0}{1}")]
+    Unknown(Text, String),
     #[error("several sources have a task {0}; name one of {1}")]
     Ambiguous(Text, String),
     #[error("{0} is the id of more than one task ({1}); give each its own")]
@@ -144,7 +149,10 @@ impl Snapshot {
         }
         let entries = || found.iter().map(|&at| &self.entries[at]);
         match found[..] {
-            [] => Err(NotFound::Unknown(name.into())),
+            [] => {
+                let broken = self.problems.first().map(|problem| format!(" in the files that can be read; {problem}"));
+                Err(NotFound::Unknown(name.into(), broken.unwrap_or_default()))
+            }
             [only] => Ok(only),
             [first, ..] if entries().all(|entry| entry.source == self.entries[first].source) => {
                 let places = entries().map(|entry| format!("{}:{}", entry.file.path.display(), entry.line));
@@ -173,6 +181,30 @@ impl Snapshot {
     /// Waves and the critical path of the work that is left.
     pub fn schedule(&self) -> Schedule {
         self.graph.schedule(|at| !self.entries[at].state.is_closed())
+    }
+
+    pub fn children(&self, at: usize) -> impl Iterator<Item = usize> {
+        self.family.holds(at)
+    }
+
+    /// A task that only stands for its children: it has some, none waits on it, and it names nobody to do it.
+    pub fn is_umbrella(&self, at: usize) -> bool {
+        let entry = &self.entries[at];
+        let waits_on_it = |child| self.graph.waits_on(child).any(|other| other == at);
+        self.children(at).any(|child| self.entries[child].state != State::Shelved)
+            && entry.last_round().is_none()
+            && self.role(&entry.role).is_none_or(|role| role.kind == Work::Plan)
+            && !self.children(at).any(waits_on_it)
+    }
+
+    /// Why the last alert did not go out.
+    pub fn alert_fault(&self) -> Option<&str> {
+        self.shift.as_ref()?.alert_fault.as_deref()
+    }
+
+    /// The role works in the project root even where it could have a worktree.
+    pub fn runs_in_place(&self, role: &Role) -> bool {
+        self.agent_for(role) == Some(Agent::Kenaz) || role.worktree == Some(false)
     }
 
     pub fn max_rounds(&self, entry: &Entry) -> u32 {

@@ -10,3 +10,14 @@ use crate::model::Time;
 pub fn now() -> Time {
     SystemTime::now().into()
 }
+
+/// The command that shows a desktop notification. The words are arguments, never part of a script.
+pub fn notification(title: &str, text: &str) -> Vec<String> {
+    if cfg!(target_os = "macos") {
+        let script = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run";
+        return ["osascript", "-e", script, "--", title, text].map(Into::into).into();
+    }
+    // A notification server reads its body as markup.
+    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    ["notify-send", "--app-name=swarmdeck", "--", title, &text].map(Into::into).into()
+}

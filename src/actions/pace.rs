@@ -1,0 +1,246 @@
+//! How much the autopilot may start: what it checks at bedtime, when it pauses, and what there is room for.
+
+use std::fmt;
+
+use super::policy::drives;
+use super::proposal::{Checked, Planner, refuse};
+use super::{Action, Request, default_role};
+use crate::model::*;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Pause {
+    RateLimit(Time),
+    Budget {
+        spent: f64,
+        budget: f64,
+    },
+    /// These different tasks failed one after another, which points at the machine and not at the tasks.
+    Failures(Vec<Text>),
+    /// What was checked at bedtime no longer holds.
+    Unfit(String),
+}
+
+impl Pause {
+    /// When it ends by itself.
+    pub fn until(&self) -> Option<Time> {
+        if let Pause::RateLimit(until) = self { Some(*until) } else { None }
+    }
+
+    /// The checks cost nothing, so they go on through most pauses.
+    pub(super) fn holds_checks(&self) -> bool {
+        matches!(self, Pause::Unfit(_))
+    }
+}
+
+/// The words stay the same for as long as the pause does, since a change in them is a new alert.
+impl fmt::Display for Pause {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Pause::RateLimit(until) => write!(f, "rate limit until {}", until.clock()),
+            Pause::Budget { budget, .. } => write!(f, "{BUDGET_REACHED} ({})", dollars(Some(*budget))),
+            Pause::Failures(tasks) => write!(f, "{} failed in a row; resume one to go on", some_of(tasks)),
+            Pause::Unfit(why) => f.write_str(why),
+        }
+    }
+}
+
+pub(super) fn pause(snapshot: &Snapshot, shift: &Shift, now: Time) -> Option<Pause> {
+    if shift.mode == Mode::Alert {
+        return None;
+    }
+    let request = Request::from(Action::Autopilot(Some(shift.mode)));
+    let unfit = Planner::new(snapshot, &request, now).fit_for(shift.mode).err();
+    let spent = costs(snapshot, shift).sum();
+    let budget = snapshot.settings().limits.budget_usd.filter(|&budget| spent >= budget);
+    let limited = snapshot.runs.iter().filter_map(|run| run.rate_limited_until).max().filter(|&until| until > now);
+    (unfit.map(|refusal| Pause::Unfit(refusal.why)))
+        .or(budget.map(|budget| Pause::Budget { spent, budget }))
+        .or_else(|| failures_in_a_row(snapshot, shift).map(Pause::Failures))
+        .or(limited.map(Pause::RateLimit))
+}
+
+fn costs<'a>(snapshot: &'a Snapshot, shift: &'a Shift) -> impl Iterator<Item = f64> + 'a {
+    snapshot.runs.iter().filter(|run| run.queued_at >= shift.started_at).filter_map(|run| run.usage.cost_usd)
+}
+
+/// The streak ends with any verdict that is not a failure, and starts afresh when the operator steps in.
+fn failures_in_a_row(snapshot: &Snapshot, shift: &Shift) -> Option<Vec<Text>> {
+    let restarts_work = |entry: &JournalEntry| ["resume", "dispatch", "send-back"].contains(&entry.action.as_str());
+    let stepped_in = snapshot.journal.iter().rev().find(|entry| entry.actor == Actor::Operator && restarts_work(entry));
+    let passed = snapshot.verdicts.iter().find(|ruling| ruling.grade != Grade::Fail).map(|ruling| ruling.at);
+    let since = passed.max(stepped_in.map(|entry| entry.at)).max(Some(shift.resumed_at));
+
+    let broke = |run: &Run| {
+        let idle =
+            run.spec.kind == Work::Implement && run.worktree.as_ref().is_some_and(|tree| tree.changed == Some(false));
+        let bad = idle || matches!(run.state, RunState::Failed | RunState::TimedOut);
+        run.spec.unattended
+            && run.ended_at > since
+            && run.rate_limited_until.is_none()
+            && run.state != RunState::Stopped
+            && bad
+    };
+    let runs = snapshot
+        .runs
+        .iter()
+        .filter(|run| broke(run))
+        .filter_map(|run| Some((run.ended_at?, run.spec.task.as_ref()?.id())));
+    let judged = snapshot.verdicts.iter().take_while(|ruling| Some(ruling.at) > since);
+    let ours = |ruling: &&Ruling| ruling.entry.is_some_and(|at| snapshot.entries[at].own_round().is_some());
+    let mut failures: Vec<_> =
+        runs.chain(judged.filter(ours).map(|ruling| (ruling.at, ruling.task.as_str()))).collect();
+    failures.sort_unstable();
+    let (mut seen, most) = (foldhash::HashSet::default(), snapshot.settings().autopilot.pause_after_failures as usize);
+    let tasks: Vec<Text> =
+        failures.into_iter().filter(|(_, id)| seen.insert(*id)).map(|(_, id)| id.into()).take(most).collect();
+    (tasks.len() == most).then_some(tasks)
+}
+
+/// The limits, less what is running and what has been decided in this turn.
+pub(super) struct Room<'a> {
+    snapshot: &'a Snapshot,
+    /// The role of each live run; none for the checks.
+    busy: Vec<Option<&'a str>>,
+    /// Tasks whose unfinished work lies in the project root.
+    in_root: Vec<&'a Entry>,
+    /// How many agents the rest of the budget would pay for, going by the dearest run so far.
+    affordable: usize,
+}
+
+impl<'a> Room<'a> {
+    pub fn of(snapshot: &'a Snapshot, shift: &Shift) -> Room<'a> {
+        let live = snapshot.runs.iter().filter(|run| run.state.is_live());
+        let in_root = |entry: &&Entry| {
+            matches!(entry.state, State::Running | State::Verifying)
+                && !entry.more().scope_paths.is_empty()
+                && snapshot.workplace(entry).is_none()
+                && entry.live_run().is_none_or(|run| run.spec.place == Place::Root)
+                // Work that has failed its checks waits for a turn like any other, or two such would hold each other up.
+                && entry.standing_failure().is_none()
+        };
+        let left = snapshot.settings().limits.budget_usd.map(|budget| budget - costs(snapshot, shift).sum::<f64>());
+        let dearest = costs(snapshot, shift).fold(0.0, f64::max);
+        Room {
+            snapshot,
+            busy: live.map(|run| Some(run.spec.role.as_str()).filter(|_| run.spec.kind != Work::Verify)).collect(),
+            in_root: snapshot.entries.iter().filter(in_root).collect(),
+            affordable: left.map_or(usize::MAX, |left| ((left / dearest) as usize).max(1)),
+        }
+    }
+
+    fn works_in_root(&self, role: &Role) -> bool {
+        role.kind.edits() && (!self.snapshot.project.in_git || self.snapshot.runs_in_place(role))
+    }
+
+    /// Without a role it is a run of the checks.
+    pub fn fits(&self, entry: &Entry, role: Option<&Role>) -> bool {
+        if self.busy.len() >= self.snapshot.settings().limits.max_runs as usize {
+            return false;
+        }
+        let Some(role) = role else { return true };
+        let alike = self.busy.iter().filter(|busy| **busy == Some(&role.name)).count();
+        let collides = |other: &&Entry| {
+            let mut paths = entry.more().scope_paths.iter();
+            !std::ptr::eq(*other, entry) && paths.any(|a| other.more().scope_paths.iter().any(|b| scopes_overlap(a, b)))
+        };
+        role.max_runs.is_none_or(|most| alike < most as usize)
+            && self.busy.iter().flatten().count() < self.affordable
+            && !(self.works_in_root(role) && self.in_root.iter().any(collides))
+    }
+
+    pub fn take(&mut self, entry: &'a Entry, role: Option<&'a Role>) {
+        self.busy.push(role.map(|role| role.name.as_str()));
+        self.in_root.extend(role.filter(|role| self.works_in_root(role)).map(|_| entry));
+    }
+}
+
+impl Planner<'_> {
+    /// Whatever would stop a shift at three in the morning stops it now.
+    pub(super) fn fit_for(&self, mode: Mode) -> Checked {
+        self.trusted(&["alerts", "autopilot", "limits"], "")?;
+        if mode != Mode::Drive {
+            return Ok(());
+        }
+        let (snapshot, settings) = (self.snapshot, self.snapshot.settings());
+        self.trusted(&["roles", "verify"], "")?;
+        let work = snapshot.entries.iter().filter(|entry| !entry.state.is_closed() && drives(snapshot, entry));
+        let mut names: std::collections::BTreeSet<&str> = work.map(|entry| default_role(snapshot, entry)).collect();
+        names.extend(names.is_empty().then_some("executor").into_iter().chain(settings.autopilot.reviewer.as_deref()));
+        for role in names.into_iter().map(|name| self.role(name)) {
+            let (role, name) = role.map(|role| (role, &role.name))?;
+            let agent = snapshot.agent_for(role);
+            if let Some(agent) =
+                agent.filter(|agent| role.command.is_empty() && !snapshot.project.agents.contains(agent))
+            {
+                return refuse(format!("{name} needs {agent}, which is not on PATH"));
+            }
+            if settings.limits.budget_usd.is_some() && !agent.is_some_and(Agent::reports_cost) {
+                return refuse(format!(
+                    "budget_usd cannot be kept, because {name} reports no cost; only claude and opencode do"
+                ));
+            }
+            if settings.autopilot.reviewer.as_ref() == Some(name) && role.kind != Work::Review {
+                return refuse(format!("the reviewer {name} must have kind = \"review\""));
+            }
+        }
+        self.can_verify()
+    }
+
+    /// What a shift is about to work on, for the operator to read before going to bed.
+    pub(super) fn briefing(&self, mode: Mode) -> Vec<String> {
+        let (snapshot, settings) = (self.snapshot, self.snapshot.settings());
+        let mut lines = vec![match mode {
+            Mode::Alert => "It only sends alerts, and changes nothing.".into(),
+            _ => format!(
+                "It resumes stuck tasks, and blocks one after {}.",
+                count(settings.limits.max_attempts as usize, "attempt")
+            ),
+        }];
+        if mode == Mode::Drive {
+            let open = snapshot
+                .entries
+                .iter()
+                .filter(|entry| matches!(entry.state, State::Queued | State::Verifying | State::Proposed));
+            let (ours, theirs): (Vec<_>, Vec<_>) = open.partition(|entry| drives(snapshot, entry));
+            let (approved, held): (Vec<_>, Vec<_>) = ours.into_iter().partition(|entry| entry.approved);
+            let names = |entries: &[&Entry]| {
+                format!("{} ({})", count(entries.len(), "task"), some_of(entries.iter().map(|e| e.name())))
+            };
+            lines.push(match &approved[..] {
+                [] => "No approved task is waiting for it yet.".into(),
+                _ => format!("It will work on {}, {} at a time.", names(&approved), settings.limits.max_runs),
+            });
+            let checks =
+                snapshot.project.checks.level_one().into_iter().map(|(_, command)| super::step::quoted(command));
+            lines.push(format!("Each must pass: {}.", checks.collect::<Vec<_>>().join("; ")));
+            lines.extend(settings.autopilot.reviewer.as_ref().map(|reviewer| format!("Then {reviewer} reviews it.")));
+            lines.extend(
+                snapshot
+                    .project
+                    .in_git
+                    .then(|| format!("Verified work is merged into {INTEGRATION_BRANCH}; nothing is pushed.")),
+            );
+            lines.push(
+                settings
+                    .limits
+                    .budget_usd
+                    .map_or("There is no budget.".into(), |most| format!("The budget is {}.", dollars(Some(most)))),
+            );
+            lines.extend((!held.is_empty()).then(|| format!("It leaves {}: not approved.", names(&held))));
+            for group in theirs.chunk_by(|a, b| a.source == b.source) {
+                let source = group[0].source;
+                let why = match snapshot.orchestrated.iter().any(|name| name == source) {
+                    true => {
+                        format!("another orchestrator has worked on them; `swarmdeck hand-over {source}` changes that")
+                    }
+                    false => format!("{source} is not in `autopilot.sources`"),
+                };
+                lines.push(format!("It leaves {}: {why}.", names(group)));
+            }
+        }
+        if settings.alerts.command.is_empty() {
+            lines.push("No `alerts.command` is set, so alerts reach only this machine.".into());
+        }
+        lines
+    }
+}

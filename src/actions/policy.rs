@@ -1,0 +1,314 @@
+//! The autopilot's policy: a pure function of the snapshot, its journal and the time.
+//!
+//! It keeps no state of its own, so a restart changes nothing, and it can only ask for the same actions as the keys.
+
+use std::cmp::Reverse;
+
+use super::pace::{Pause, Room, pause};
+use super::{Action, Request, Revision, default_role, propose};
+use crate::model::*;
+
+/// Runs of the checks, or of a review, that may end without a verdict before a task is blocked.
+const TRIES_FOR_A_VERDICT: usize = 2;
+/// One review, one repair and one more review.
+const REVIEWS: usize = 2;
+
+/// What to do now, in order.
+#[derive(Debug, Default)]
+pub struct Agenda {
+    /// Each with the task that it is about, and the revision that it was decided on.
+    pub requests: Vec<(Key, Request, Option<Revision>)>,
+    pub pause: Option<Pause>,
+    /// When there will be more to do even if nothing changes.
+    pub wake_at: Option<Time>,
+    /// Nothing is under way, and nothing more can be done.
+    pub idle: bool,
+}
+
+/// What one task needs next.
+#[derive(Clone, Debug, PartialEq)]
+struct Intent {
+    act: Act,
+    why: String,
+    not_before: Time,
+}
+
+/// Ordered by who gets a free slot first: finishing work comes before starting more.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Act {
+    Block,
+    Stop,
+    Resume,
+    HandIn,
+    Accept,
+    Verify,
+    Review(Text),
+    Retry(Text),
+    Start(Text),
+}
+
+impl Act {
+    fn because(self, why: impl Into<String>) -> Option<Intent> {
+        Some(Intent { act: self, why: why.into(), not_before: Time::default() })
+    }
+
+    fn role(&self) -> Option<&Text> {
+        match self {
+            Act::Review(role) | Act::Retry(role) | Act::Start(role) => Some(role),
+            _ => None,
+        }
+    }
+}
+
+impl Intent {
+    fn request(&self, entry: &Entry) -> Request {
+        let ids = vec![entry.key().as_str().into()];
+        let action = match &self.act {
+            Act::Block => Action::Block { ids, note: self.why.clone() },
+            Act::Stop => Action::Stop(ids),
+            Act::Resume => Action::Resume(ids),
+            Act::HandIn => Action::HandIn(ids),
+            Act::Accept => Action::Accept(ids),
+            Act::Verify => Action::Verify { ids, levels: Vec::new() },
+            act => Action::Dispatch { ids, role: act.role().cloned(), prompt: None },
+        };
+        Request { action, actor: Actor::Autopilot, force: false, why: self.why.clone() }
+    }
+}
+
+/// `resting` are tasks whose last request failed, and which are left alone for now.
+pub fn agenda(snapshot: &Snapshot, shift: &Shift, resting: &dyn Fn(&Key) -> bool, now: Time) -> Agenda {
+    let policy = Policy { snapshot, mode: shift.mode };
+    let mut intents: Vec<_> = (0..snapshot.entries.len()).filter_map(|at| Some((at, policy.intent(at)?))).collect();
+    let chain = if intents.len() > 1 { snapshot.schedule().chain } else { vec![0; snapshot.entries.len()] };
+    let stage = |act: &Act| if let Act::Start(_) = act { None } else { Some(Reverse(act.clone())) };
+    intents.sort_by_cached_key(|(at, intent)| {
+        (Reverse(stage(&intent.act)), snapshot.entries[*at].urgency(), Reverse(chain[*at]))
+    });
+
+    let mut agenda = Agenda { pause: pause(snapshot, shift, now), ..Agenda::default() };
+    let mut room = Room::of(snapshot, shift);
+    for (at, mut intent) in intents {
+        let (entry, role) = (&snapshot.entries[at], intent.act.role().and_then(|role| snapshot.role(role)));
+        let starts_run = intent.act == Act::Verify || intent.act.role().is_some();
+        match &agenda.pause {
+            Some(pause) if intent.act.role().is_some() || (starts_run && pause.holds_checks()) => match pause.until() {
+                Some(until) => intent.not_before = intent.not_before.max(until),
+                None => continue,
+            },
+            _ => {}
+        }
+        if intent.not_before > now {
+            agenda.wake_at = Some(agenda.wake_at.map_or(intent.not_before, |at| at.min(intent.not_before)));
+            continue;
+        }
+        if (starts_run && !room.fits(entry, role)) || resting(&entry.key()) {
+            continue;
+        }
+        let mut request = intent.request(entry);
+        let mut proposal = propose(snapshot, &request, now);
+        match &proposal {
+            Ok(_) if starts_run => room.take(entry, role),
+            // What stands in the way of this one task will not go away by itself.
+            Err(refusal)
+                if intent.act != Act::Block
+                    && policy.drives(entry)
+                    && refusal.offer.as_deref() != Some(&Action::Trust) =>
+            {
+                request = Intent { act: Act::Block, why: refusal.why.clone(), ..intent }.request(entry);
+                proposal = propose(snapshot, &request, now);
+            }
+            _ => {}
+        }
+        agenda.requests.push((entry.key(), request, proposal.ok().map(|proposal| proposal.revision)));
+    }
+    let busy =
+        shift.mode != Mode::Alert && snapshot.runs.iter().any(|run| run.state.is_live() || is_settling(run, now));
+    agenda.idle = !busy && agenda.requests.is_empty() && agenda.wake_at.is_none();
+    agenda
+}
+
+/// A run that has ended moves its task on within moments. One that has not by now cannot be waited for.
+fn is_settling(run: &Run, now: Time) -> bool {
+    !run.settled && run.ended_at.is_some_and(|ended| now.since(ended).as_secs() < 30)
+}
+
+/// What the running autopilot will do with a task, and when, to follow the word "autopilot".
+pub fn outlook(snapshot: &Snapshot, at: usize, now: Time) -> Option<String> {
+    let shift = &snapshot.autopilot.as_ref().filter(|pilot| pilot.alive)?.shift;
+    let intent = Policy { snapshot, mode: shift.mode }.intent(at)?;
+    let what = match &intent.act {
+        Act::Block => "blocks it".into(),
+        Act::Stop => "stops its silent run".into(),
+        Act::Resume => "resumes it".into(),
+        Act::HandIn => "hands it in".into(),
+        Act::Accept => "accepts it".into(),
+        Act::Verify => "verifies it".into(),
+        Act::Review(role) | Act::Start(role) => format!("dispatches {role}"),
+        Act::Retry(role) => format!("sends it back to {role}"),
+    };
+    let when = match shift.paused {
+        Some(_) if intent.act.role().is_some() => "once it is no longer paused".into(),
+        _ if intent.not_before > now => format!("at {}", intent.not_before.clock()),
+        _ if intent.act >= Act::Verify => "when there is room".into(),
+        _ => "now".into(),
+    };
+    Some(format!("autopilot {what} {when}"))
+}
+
+/// Whether `drive` would take this task on: now, or once it is approved and ready.
+pub(super) fn drives(snapshot: &Snapshot, entry: &Entry) -> bool {
+    let named = |sources: &[Text]| sources.iter().any(|source| source == entry.source);
+    named(&snapshot.settings().autopilot.sources) && !named(&snapshot.orchestrated)
+}
+
+struct Policy<'a> {
+    snapshot: &'a Snapshot,
+    mode: Mode,
+}
+
+impl Policy<'_> {
+    fn drives(&self, entry: &Entry) -> bool {
+        self.mode == Mode::Drive && entry.approved && drives(self.snapshot, entry)
+    }
+
+    fn intent(&self, at: usize) -> Option<Intent> {
+        let entry = &self.snapshot.entries[at];
+        let story = entry.story();
+        if self.mode == Mode::Alert || entry.is_stale() || story.overwritten {
+            return None;
+        }
+        if let Some(why) = entry.needs(Need::Stuck) {
+            return self.unstick(entry, why);
+        }
+        if story.runs.iter().any(|run| !run.settled) {
+            return None;
+        }
+        // Work that we began is seen through even if another orchestrator has turned up since.
+        let ours = entry.own_round().is_some_and(|run| run.spec.unattended) && self.mode == Mode::Drive;
+        match entry.state {
+            State::Queued if entry.ready && entry.approved => self.restart(entry).or_else(|| self.start(at)),
+            State::Failed if self.drives(entry) => {
+                let round = entry.own_round().filter(|run| run.state != RunState::Stopped)?;
+                self.retry(entry, &round.spec.role, entry.needs(Need::Failed)?)
+            }
+            State::Verifying if self.drives(entry) || ours => self.judge(entry),
+            _ => None,
+        }
+    }
+
+    fn unstick(&self, entry: &Entry, why: &str) -> Option<Intent> {
+        let settings = self.snapshot.settings();
+        if let Some(run) = entry.live_run().filter(|run| !run.spec.carries) {
+            // The checks keep their own time limits.
+            return Act::Stop.because(why).filter(|_| run.spec.kind != Work::Verify);
+        }
+        let round = entry.own_round();
+        let timeout = entry.timeout.filter(|timeout| round.is_none() && !timeout.is_zero());
+        let writable = entry.moves.read_only.is_none() && !entry.moves.attended_only;
+        // With no timeout of its own, silence may be a person's slow work.
+        let allowed = round.is_some() || (writable && (timeout.is_some() || settings.autopilot.resume_silent));
+        if !allowed || entry.story().done.is_some() {
+            return None;
+        }
+        // A task that is overdue but alive is left alone until it has also gone quiet.
+        let quiet_enough = timeout.map_or(settings.stuck_after, |timeout| timeout.min(settings.stuck_after));
+        let dead_since = match round {
+            Some(run) if run.state == RunState::Lost => run.ended_at?,
+            _ => entry.last_life? + quiet_enough,
+        };
+        let rounds = entry.rounds();
+        if rounds >= self.snapshot.max_rounds(entry) {
+            let why = format!("stuck after {}: {why}", count(rounds as usize, "attempt"));
+            return Some(Intent { act: Act::Block, why, not_before: dead_since });
+        }
+        let back_off = settings.backoff().saturating_mul((1 << rounds.saturating_sub(1).min(16)) - 1);
+        Some(Intent { act: Act::Resume, why: why.into(), not_before: dead_since + back_off })
+    }
+
+    /// Our own run was given up for dead, so its role starts again. A run that the operator stopped does not.
+    fn restart(&self, entry: &Entry) -> Option<Intent> {
+        let (run, requeued) = (entry.own_round()?, entry.mark().sent_back?);
+        let given_up = requeued > run.queued_at && (run.state == RunState::Lost || Some(requeued) <= run.ended_at);
+        self.retry(entry, &run.spec.role, &format!("run {} {}", run.id, run.ending())).filter(|_| given_up)
+    }
+
+    fn start(&self, at: usize) -> Option<Intent> {
+        let (snapshot, entry) = (self.snapshot, &self.snapshot.entries[at]);
+        // An agent can write `done` itself. That holds only once its run has been settled.
+        let in_doubt =
+            |other: usize| snapshot.entries[other].story().runs.iter().any(|run| run.spec.carries && !run.settled);
+        if !self.drives(entry) || snapshot.graph.waits_on(at).any(in_doubt) {
+            return None;
+        }
+        if snapshot.is_umbrella(at) {
+            let finished =
+                snapshot.children(at).all(|child| snapshot.entries[child].state.is_closed() && !in_doubt(child));
+            return Act::HandIn.because("all its steps are finished").filter(|_| finished);
+        }
+        let role = default_role(snapshot, entry);
+        let plans = snapshot.role(role).is_some_and(|role| role.kind == Work::Plan);
+        match entry.story().runs.last().filter(|run| plans && Some(run.queued_at) > entry.mark().renewed) {
+            Some(run) => {
+                Act::Block.because(format!("{role} run {} {}; a plan is yours to decide on", run.id, run.ending()))
+            }
+            None if entry.rounds() >= snapshot.max_rounds(entry) => Act::Block.because("its attempts are spent"),
+            None => Act::Start(role.into()).because("it is approved and ready"),
+        }
+    }
+
+    fn retry(&self, entry: &Entry, role: &str, why: &str) -> Option<Intent> {
+        match entry.rounds() {
+            rounds if rounds < self.snapshot.max_rounds(entry) => Act::Retry(role.into()).because(why),
+            rounds => Act::Block.because(format!("{} failed; the last: {why}", count(rounds as usize, "round"))),
+        }
+    }
+
+    /// Takes handed-in work through its checks and its review to done.
+    fn judge(&self, entry: &Entry) -> Option<Intent> {
+        let (snapshot, story, round) = (self.snapshot, entry.story(), entry.own_round());
+        if let Some(failure) = entry.standing_failure() {
+            // What someone else handed in is never put back in the queue without the operator.
+            let round = round.filter(|_| self.drives(entry))?;
+            let counts = |ruling: &&Ruling| ruling.method == Method::Review && Some(ruling.at) > entry.mark().renewed;
+            if failure.method == Method::Review && story.verdicts.iter().filter(counts).count() >= REVIEWS {
+                return Act::Block.because(format!("the second review failed too: {}", failure.why()));
+            }
+            let repairer = if round.spec.kind == Work::Review { "executor" } else { &round.spec.role };
+            return self.retry(entry, repairer, &failure.why());
+        }
+        let since_round = |kind| {
+            let of_this_round =
+                move |run: &&std::sync::Arc<Run>| !entry.tried_since(run.queued_at) && run.rate_limited_until.is_none();
+            story.runs.iter().filter(move |run| run.spec.kind == kind && !run.spec.carries).filter(of_this_round)
+        };
+        let gave_up = |kind| {
+            let last = since_round(kind).nth(TRIES_FOR_A_VERDICT - 1)?;
+            Act::Block.because(format!(
+                "no verdict could be reached: {} run {} {}",
+                last.spec.role,
+                last.id,
+                last.ending()
+            ))
+        };
+
+        // An agent can write a verdict file too, so only our own run of the checks, or Kenaz's, is believed.
+        let by_kenaz = round.filter(|run| entry.more().auto_verify && run.spec.agent == Some(Agent::Kenaz));
+        let believed = by_kenaz.is_some() || since_round(Work::Verify).any(|run| run.state == RunState::Succeeded);
+        let Some(checks) = entry.standing_verdict(Method::Checks).filter(|checks| believed && checks.doubt.is_none())
+        else {
+            let wait = by_kenaz.and_then(|run| run.ended_at).map(|ended| ended + snapshot.settings().stuck_after);
+            let verify =
+                Intent { act: Act::Verify, why: "it has been handed in".into(), not_before: wait.unwrap_or_default() };
+            return gave_up(Work::Verify).or(Some(verify));
+        };
+        let asked_for = snapshot.role(&entry.role).filter(|role| role.kind == Work::Review).map(|role| &role.name);
+        match (asked_for.or(snapshot.settings().autopilot.reviewer.as_ref()), entry.standing_verdict(Method::Review)) {
+            (Some(reviewer), None) => {
+                gave_up(Work::Review).or(Act::Review(reviewer.clone()).because(format!("checks {}", checks.grade)))
+            }
+            (_, Some(review)) => Act::Accept.because(format!("checks {}, review {}", checks.grade, review.grade)),
+            (None, None) => Act::Accept.because(format!("checks {}", checks.grade)),
+        }
+    }
+}

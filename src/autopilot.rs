@@ -1,0 +1,176 @@
+//! The night shift: a loop that asks the policy what to do, and the engine to do it.
+
+use std::fs::File;
+use std::io::{IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use crossbeam_channel::{Receiver, bounded, select};
+use foldhash::HashMap;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use crate::actions::policy::{self, Agenda};
+use crate::actions::{Action, Refusal, Request, propose};
+use crate::engine::{self, Alerter, Engine, Options, Watch};
+use crate::model::{Key, Mode, Report, Shift, one_line};
+use crate::platform::{self, process};
+
+/// How long a task is left alone after a request for it went wrong.
+const REST: Duration = Duration::from_secs(30);
+/// A shift that was not closed goes on, with what it has spent, if it is started again within this time.
+const SAME_SHIFT: Duration = Duration::from_hours(12);
+
+pub fn run(options: Options, mode: Mode, until_idle: bool) -> Result<()> {
+    let stop = stop_signals()?;
+    let watch = Watch::start(Engine::open(options)?, &|_, _| ());
+    let start = Request { actor: engine::actor(), ..Action::Autopilot(Some(mode)).into() };
+    let briefing = propose(watch.engine.snapshot(), &start, platform::now())?.advice;
+    let post = File::create(watch.engine.store().place("autopilot.lock")?)?;
+    post.try_lock().map_err(|_| Refusal::new("the autopilot is already running"))?;
+
+    let shift = begin_shift(&watch.engine, mode)?;
+    watch.engine.log("autopilot", format!("Start in {} mode", mode.name()), briefing.join(" "))?;
+    say(&format!("Autopilot in {} mode for {}.", mode.name(), watch.engine.project().name));
+    briefing.iter().for_each(|line| say(line));
+
+    let mut pilot =
+        Pilot { watch, shift, alerter: Alerter::default(), resting: HashMap::default(), last_fault: String::new() };
+    let why = pilot.fly(&stop, until_idle);
+    pilot.alert(true);
+    let engine = &mut pilot.watch.engine;
+    engine.update_shift(|shift| shift.ended_at = Some(platform::now()))?;
+    engine.log("autopilot", "Stop".into(), why.into())?;
+    say(&format!("Stopped: {why}. {}", Report::of(&engine.refresh(), pilot.shift.started_at).headline()));
+    Ok(())
+}
+
+fn begin_shift(engine: &Engine, mode: Mode) -> Result<Shift> {
+    let now = platform::now();
+    let last_run = engine.snapshot().runs.last().map(|run| run.queued_at);
+    engine.update_shift(|shift| {
+        let last_seen = shift.ended_at.or(last_run).unwrap_or_default().max(shift.resumed_at);
+        if shift.closed || now.since(last_seen) > SAME_SHIFT {
+            *shift = Shift { started_at: now, ..Shift::default() };
+        }
+        (shift.mode, shift.resumed_at, shift.ended_at, shift.process) =
+            (mode, now, None, Some(process::this_process()));
+    })
+}
+
+/// Losing the terminal does not end the shift.
+fn stop_signals() -> Result<Receiver<()>> {
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+    let (stop, stopped) = bounded(1);
+    std::thread::spawn(move || {
+        signals.forever().filter(|&signal| signal != SIGHUP).for_each(|_| _ = stop.try_send(()))
+    });
+    Ok(stopped)
+}
+
+struct Pilot {
+    watch: Watch,
+    shift: Shift,
+    alerter: Alerter,
+    resting: HashMap<Key, Instant>,
+    last_fault: String,
+}
+
+impl Pilot {
+    /// Returns why it ended. A fault, such as a full disk, is told and does not end it.
+    fn fly(&mut self, stop: &Receiver<()>, until_idle: bool) -> &'static str {
+        let (mut wake_at, mut acted) = (None, true);
+        loop {
+            let rested = self.resting.extract_if(|_, until| *until <= Instant::now()).count() > 0;
+            if self.watch.catch_up() || acted || rested || wake_at.is_some_and(|at| at <= platform::now()) {
+                let looked = self.alerter.look(&self.watch.engine);
+                self.note(looked);
+                let agenda = policy::agenda(
+                    self.watch.engine.snapshot(),
+                    &self.shift,
+                    &|key| self.resting.contains_key(key),
+                    platform::now(),
+                );
+                // A stuck task is told of before it is resumed, which would take the reason away untold.
+                if agenda.requests.iter().any(|(_, request, _)| matches!(request.action, Action::Resume(_))) {
+                    self.alerter.hurry();
+                }
+                self.alert(false);
+                (wake_at, acted) = (agenda.wake_at, self.work_through(&agenda));
+                if until_idle && agenda.idle && !acted {
+                    return "nothing more can be done";
+                }
+            }
+            self.alert(false);
+
+            let policy_due = wake_at.map(|at| Instant::now() + at.since(platform::now()).min(REST));
+            let due =
+                [policy_due, self.alerter.next_due(), self.resting.values().min().copied(), acted.then(Instant::now)];
+            let due = due.into_iter().flatten().fold(self.watch.next_due(), Instant::min);
+            select! {
+                recv(stop) -> _ => return "it was told to stop",
+                recv(self.watch.wakes) -> _ => {}
+                default(due.saturating_duration_since(Instant::now())) => {}
+            }
+        }
+    }
+
+    /// Returns whether it did anything.
+    fn work_through(&mut self, agenda: &Agenda) -> bool {
+        let paused = agenda.pause.as_ref().map(ToString::to_string);
+        let paced = paused != self.shift.paused;
+        if paced {
+            let (summary, why) = paused.clone().map_or(("Go on", "the pause is over".into()), |why| ("Pause", why));
+            say(&format!("{summary}: {why}"));
+            self.shift.paused.clone_from(&paused);
+            let engine = &self.watch.engine;
+            let recorded =
+                engine.update_shift(|shift| shift.paused = paused).and(engine.log("pause", summary.into(), why));
+            self.note(recorded);
+        }
+        for (task, request, revision) in &agenda.requests {
+            match self.watch.engine.perform(request, *revision) {
+                Ok(receipt) if receipt.failures.is_empty() => {
+                    say(&format!("{}: {}", receipt.proposal.summary, request.why))
+                }
+                Ok(receipt) => self.rest(task, &receipt.failures[0].to_string()),
+                // Something changed between the decision and the lock. The next turn decides afresh.
+                Err(engine::Failure::Refused(_)) if revision.is_some() && self.has_moved(request, *revision) => {}
+                Err(failure) => self.rest(task, &failure.to_string()),
+            }
+        }
+        paced || !agenda.requests.is_empty()
+    }
+
+    fn has_moved(&self, request: &Request, decided: Option<crate::actions::Revision>) -> bool {
+        propose(self.watch.engine.snapshot(), request, platform::now()).ok().map(|proposal| proposal.revision)
+            != decided
+    }
+
+    fn rest(&mut self, task: &Key, why: &str) {
+        say(&format!("Not done: {why}"));
+        self.resting.insert(task.clone(), Instant::now() + REST);
+    }
+
+    fn alert(&mut self, last: bool) {
+        let sent = self.alerter.send(&self.watch.engine, last);
+        let alerts = self.note(sent).unwrap_or_default();
+        alerts.iter().for_each(|alert| say(&format!("Alert ({}): {}", alert.kind, alert.text)));
+        if !alerts.is_empty() && self.watch.engine.project().settings.alerts.bell && std::io::stdout().is_terminal() {
+            let _ = std::io::stdout().write_all(b"\x07").and_then(|()| std::io::stdout().flush());
+        }
+    }
+
+    fn note<T>(&mut self, result: Result<T>) -> Option<T> {
+        let fault = result.as_ref().err().map(|error| format!("{error:#}"));
+        if let Some(fault) = fault.filter(|fault| *fault != self.last_fault) {
+            say(&fault);
+            self.last_fault = fault;
+        }
+        result.ok()
+    }
+}
+
+/// The journal is the record, so it does not matter if nobody can read this.
+fn say(line: &str) {
+    let _ = writeln!(std::io::stdout(), "{}  {}", platform::now().local().format("%T"), one_line(line));
+}

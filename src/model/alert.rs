@@ -1,0 +1,87 @@
+//! What is worth waking someone for.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::*;
+
+/// How a pause for the budget begins, which tells its alert from that of other pauses.
+pub const BUDGET_REACHED: &str = "budget reached";
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Alert {
+    /// The same for as long as the reason holds.
+    pub id: String,
+    /// A kind of attention, or `finished`, `budget`, `paused`, `died` or `problem`.
+    pub kind: &'static str,
+    pub task: Option<Text>,
+    pub text: String,
+    /// How long it must have held before it is sent. A half-written file mends itself.
+    #[serde(skip)]
+    pub patience: Duration,
+}
+
+/// Every reason that holds now.
+pub fn alerts(snapshot: &Snapshot) -> Vec<Alert> {
+    let alert =
+        |id, kind, text: String| Alert { id, kind, task: None, text: one_line(&text).into(), patience: Duration::ZERO };
+    let driving = snapshot.autopilot.as_ref().is_some_and(|pilot| pilot.alive && pilot.shift.mode == Mode::Drive);
+    let mut all = Vec::new();
+    for entry in snapshot.entries.iter().filter(|entry| !entry.folded) {
+        // A failed round that the autopilot will retry or block needs nobody yet.
+        let in_hand =
+            |kind| kind == Need::Failed && driving && entry.own_round().is_some_and(|run| run.spec.unattended);
+        for Attention { kind, why } in entry.attention().iter().filter(|attention| !in_hand(attention.kind)) {
+            let id = if *kind == Need::Stalled {
+                format!("stalled {}", entry.source)
+            } else {
+                format!("{} {}", kind.name(), entry.key())
+            };
+            let text = format!("{} {}: {why}", entry.name(), entry.title);
+            all.push(Alert { task: Some(entry.id.clone()), ..alert(id, kind.name(), text) });
+        }
+    }
+    for plan in snapshot.pending_documents() {
+        let submitted = plan.record.as_ref().map_or("", |record| &record.revision.hash);
+        let text = format!("Plan {} is waiting for your approval: {}", plan.id, plan.title);
+        all.push(alert(format!("approval {} {submitted:.12}", plan.id), "approval", text));
+    }
+    match &snapshot.autopilot {
+        Some(Autopilot { alive: false, shift }) => {
+            all.push(alert(format!("died {}", shift.resumed_at.0), "died", "The autopilot has died".into()))
+        }
+        Some(Autopilot { shift, .. }) => all.extend(shift.paused.iter().map(|why| {
+            let kind = if why.starts_with(BUDGET_REACHED) { "budget" } else { "paused" };
+            alert(format!("{kind} {} {why}", shift.started_at.0), kind, format!("The autopilot has paused: {why}"))
+        })),
+        None => {}
+    }
+    let first_of_each_file = snapshot.problems.chunk_by(|a, b| a.file == b.file).map(|same_file| &same_file[0]);
+    for problem in first_of_each_file.filter(|problem| Some(problem.message.as_str()) != snapshot.alert_fault()) {
+        let broken = alert(format!("problem {}", problem.file.display()), "problem", problem.to_string());
+        all.push(Alert { patience: Duration::from_mins(1), ..broken });
+    }
+    all
+}
+
+impl Snapshot {
+    /// Some work is in flight or handed in, or could start.
+    pub fn has_work_left(&self) -> bool {
+        let goes_on = |entry: &Entry| match entry.state {
+            State::Running | State::Verifying => true,
+            State::Failed => entry.own_round().is_some_and(|run| run.spec.unattended && run.state != RunState::Stopped),
+            _ => entry.ready && entry.approved,
+        };
+        self.entries.iter().any(goes_on)
+    }
+
+    /// The alert for the moment at which no work is left.
+    pub fn finished_alert(&self) -> Alert {
+        let (done, left) =
+            (self.count(State::Done), self.entries.iter().filter(|entry| !entry.state.is_closed()).count());
+        let rest = if left == 0 { String::new() } else { format!(", and {left} cannot go on without you") };
+        let text = format!("The swarm has finished: {} done{rest}", count(done, "task"));
+        Alert { id: format!("finished {done} {left}"), kind: "finished", task: None, text, patience: Duration::ZERO }
+    }
+}

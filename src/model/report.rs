@@ -1,0 +1,262 @@
+//! The morning report: what needs a decision first, then what happened and on what evidence.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::*;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Report {
+    pub project: Text,
+    #[serde(serialize_with = "iso")]
+    pub since: Time,
+    #[serde(serialize_with = "iso")]
+    pub until: Time,
+    pub decisions: Vec<Item>,
+    /// Done on a passing verdict.
+    pub done: Vec<Item>,
+    /// Done on a partial verdict.
+    pub partial: Vec<Item>,
+    /// Called done or handed in, with no verdict that bears it out.
+    pub claimed: Vec<Item>,
+    /// The ids of done tasks that no reviewer has passed.
+    pub unreviewed: Vec<Text>,
+    pub failed: Vec<Item>,
+    pub resumed: Vec<Item>,
+    pub tasks: Vec<Spend>,
+    pub roles: Vec<Spend>,
+    pub total: Spend,
+    pub timeline: Vec<Event>,
+    /// The branch that holds the accepted work, if there is any.
+    pub branch: Option<&'static str>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Item {
+    pub id: Text,
+    pub title: Text,
+    pub detail: String,
+    /// The verdict or log behind it.
+    pub evidence: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Spend {
+    pub name: Text,
+    pub runs: usize,
+    pub seconds: u64,
+    /// The sum of what was reported; `None` if nothing was.
+    pub cost_usd: Option<f64>,
+    /// Agents' runs that reported no cost.
+    pub runs_of_unknown_cost: usize,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Event {
+    #[serde(serialize_with = "iso")]
+    pub at: Time,
+    pub actor: String,
+    pub what: String,
+}
+
+fn iso<S: serde::Serializer>(time: &Time, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(time)
+}
+
+impl Report {
+    /// The start of the last shift if that was at work within a day, and otherwise a day ago.
+    pub fn default_since(snapshot: &Snapshot) -> Time {
+        let day_ago = snapshot.at - Duration::from_hours(24);
+        let recent = snapshot.shift.as_ref().filter(|shift| shift.ended_at.is_none_or(|ended| ended > day_ago));
+        recent.map_or(day_ago, |shift| shift.started_at)
+    }
+
+    pub fn of(snapshot: &Snapshot, since: Time) -> Report {
+        let mut report =
+            Report { project: snapshot.project.name.clone(), since, until: snapshot.at, ..Report::default() };
+        let journal: Vec<_> = snapshot.journal.iter().filter(|entry| entry.at >= since).collect();
+        let touched: foldhash::HashSet<&Key> = journal.iter().flat_map(|entry| &entry.tasks).collect();
+        for (at, entry) in snapshot.entries.iter().enumerate() {
+            // A board without timestamps cannot say when a task changed, only when any might have.
+            let changed =
+                entry.last_life.unwrap_or(entry.file.modified).max(entry.verdict().map_or(Time(0), |ruling| ruling.at));
+            report.take(snapshot, at, changed >= since || touched.contains(&entry.key()));
+        }
+        let plain = |id: &str, title: &str, detail| Item { id: id.into(), title: title.into(), detail, evidence: None };
+        let plans =
+            snapshot.pending_documents().map(|plan| plain(&plan.id, &plan.title, "approval: a plan is waiting".into()));
+        let problems = snapshot.problems.iter().map(|problem| plain("problem", "", problem.to_string()));
+        report.decisions.extend(plans.chain(problems));
+        report.decisions.extend(snapshot.shift.iter().filter(|shift| !shift.closed).flat_map(|shift| {
+            let died = snapshot.autopilot.as_ref().is_some_and(|pilot| !pilot.alive).then(|| "it has died".into());
+            let paused = shift.paused.as_ref().map(|why| format!("paused: {why}"));
+            [died, paused].into_iter().flatten().map(|detail| plain("autopilot", "", detail))
+        }));
+
+        for entry in journal {
+            let why = if entry.why.is_empty() { String::new() } else { format!(": {}", entry.why) };
+            let outcome =
+                if entry.outcome == Outcome::Done { String::new() } else { format!(" [{}]", entry.outcome.name()) };
+            report.timeline.push(Event {
+                at: entry.at,
+                actor: entry.actor.to_string(),
+                what: format!("{}{why}{outcome}", entry.summary),
+            });
+            for key in entry.tasks.iter().filter(|_| entry.action == "resume" && entry.outcome == Outcome::Done) {
+                let title = snapshot.entry(key).map_or("", |task| &task.title);
+                report.resumed.push(plain(key.id(), title, format!("by {} at {}{why}", entry.actor, entry.at.clock())));
+            }
+        }
+
+        let runs: Vec<&Run> =
+            snapshot.runs.iter().map(|run| &**run).filter(|run| run.ended_at.is_none_or(|end| end >= since)).collect();
+        report.total = spend("total", &runs, snapshot.at);
+        report.roles = spend_by(runs.clone(), |run| &run.spec.role, snapshot.at);
+        report.tasks = spend_by(runs, |run| run.spec.task.as_ref().map_or(&run.spec.title, Key::id), snapshot.at);
+        report
+    }
+
+    fn take(&mut self, snapshot: &Snapshot, at: usize, recent: bool) {
+        let entry = &snapshot.entries[at];
+        let item = |detail, evidence| Item { id: entry.name(), title: entry.title.clone(), detail, evidence };
+        let reasons = entry.attention().iter().map(|attention| format!("{}: {}", attention.kind.name(), attention.why));
+        if !entry.attention().is_empty() && !entry.folded {
+            self.decisions.push(item(reasons.collect::<Vec<_>>().join("; "), None));
+        }
+        if !recent {
+            return;
+        }
+        let [checks, review] = [Method::Checks, Method::Review].map(|method| entry.standing_verdict(method));
+        let file = |ruling: &Ruling| ruling.file.display().to_string();
+        let weakest = [checks, review].into_iter().flatten().min_by_key(|ruling| ruling.grade);
+        match (entry.state, weakest) {
+            (State::Done, Some(weakest)) if weakest.grade > Grade::Fail && entry.needs(Need::Mismatch).is_none() => {
+                let levels = checks
+                    .iter()
+                    .flat_map(|checks| &checks.levels)
+                    .map(|level| format!("L{} {}", level.level, level.status));
+                let mut parts: Vec<_> = levels.chain(review.map(|review| format!("review {}", review.grade))).collect();
+                parts.extend((weakest.grade == Grade::Partial).then(|| weakest.why()));
+                let list = if weakest.grade == Grade::Pass { &mut self.done } else { &mut self.partial };
+                list.push(item(parts.join(", "), Some(file(weakest))));
+                self.unreviewed.extend(review.is_none().then(|| entry.name()));
+            }
+            (State::Done, _) => {
+                let why = entry
+                    .needs(Need::Mismatch)
+                    .map_or_else(|| format!("marked {} with no verdict", entry.status), Into::into);
+                self.claimed.push(item(why, weakest.map(file)));
+            }
+            (State::Verifying, None) => self.claimed.push(item("handed in, with no verdict yet".into(), None)),
+            _ => {}
+        }
+        if entry.state == State::Done && entry.story().runs.iter().any(|run| run.worktree.is_some()) {
+            self.branch = Some(INTEGRATION_BRANCH);
+        }
+        let log = snapshot
+            .failing_log(entry)
+            .filter(|_| entry.state == State::Blocked || entry.needs(Need::Failed).is_some());
+        if let Some(why) = entry.needs(Need::Failed).or(log.as_ref().and(entry.needs(Need::Blocked))) {
+            let line =
+                snapshot.failures.get(&at).and_then(|log| log.error.lines().next().or(log.ending.lines().next_back()));
+            let line = line
+                .filter(|line| !why.contains(line.trim()))
+                .map(|line| format!(" → {}", line.trim()))
+                .unwrap_or_default();
+            let log = log.and_then(|(exhibit, _)| Some(exhibit.path()?.display().to_string()));
+            self.failed.push(item(format!("{why}{line}"), log));
+        }
+    }
+
+    pub fn headline(&self) -> String {
+        let counts = [
+            (self.decisions.len(), "for you to decide"),
+            (self.done.len(), "done"),
+            (self.partial.len(), "partial"),
+            (self.claimed.len(), "only claimed"),
+            (self.failed.len(), "failed"),
+            (self.resumed.len(), "resumed"),
+        ];
+        let parts: Vec<_> = counts.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}")).collect();
+        if parts.is_empty() { "Nothing was finished, and nothing needs you.".into() } else { parts.join(", ") + "." }
+    }
+
+    /// Each heading with its lines, leaving out those that have none.
+    pub fn sections(&self) -> Vec<(&'static str, Vec<String>)> {
+        let items = |items: &[Item]| {
+            let line = |Item { id, title, detail, evidence }: &Item| {
+                let evidence = evidence.as_ref().map(|file| format!(" ({file})")).unwrap_or_default();
+                format!("{}: {detail}{evidence}", format!("{id} {title}").trim_end())
+            };
+            items.iter().map(line).collect()
+        };
+        let spends = |spends: &[Spend]| spends.iter().map(Spend::to_string).collect::<Vec<_>>();
+        let total = Some(self.total.to_string()).filter(|_| self.total.runs > 0);
+        let events = self.timeline.iter().map(|event| format!("{} {}: {}", event.at.clock(), event.actor, event.what));
+        let mut sections: Vec<(_, Vec<String>)> = vec![
+            ("Needs a decision", items(&self.decisions)),
+            ("Done", items(&self.done)),
+            ("Done, with a partial verdict", items(&self.partial)),
+            ("Only claimed", items(&self.claimed)),
+            (
+                "Done without a review",
+                Vec::from_iter((!self.unreviewed.is_empty()).then(|| self.unreviewed.join(", "))),
+            ),
+            ("Failed", items(&self.failed)),
+            ("Resumed", items(&self.resumed)),
+            ("To merge", Vec::from_iter(self.branch.map(|branch| format!("git merge {branch}")))),
+            ("Time and cost by role", spends(&self.roles).into_iter().chain(total).collect()),
+            ("Time and cost by task", spends(&self.tasks)),
+            ("Timeline", events.collect()),
+        ];
+        sections.retain(|(_, lines)| !lines.is_empty());
+        sections.iter_mut().flat_map(|(_, lines)| lines).for_each(|line| *line = one_line(line).into_owned());
+        sections
+    }
+
+    pub fn title(&self) -> String {
+        format!("{} since {}", self.project, self.since.local().format("%a %-d %b %H:%M"))
+    }
+
+    pub fn markdown(&self) -> String {
+        // What a task says stays text, and never becomes a link, a picture or markup.
+        let literal = |line: &str| {
+            line.chars()
+                .flat_map(|c| "\\`*_[]<>".contains(c).then_some('\\').into_iter().chain([c]))
+                .collect::<String>()
+        };
+        let sections = self.sections().into_iter().map(|(heading, lines)| {
+            lines.iter().fold(format!("\n## {heading}\n\n"), |section, line| section + "- " + &literal(line) + "\n")
+        });
+        format!("# {}\n\n{}\n{}", literal(&self.title()), self.headline(), sections.collect::<String>())
+    }
+}
+
+impl std::fmt::Display for Spend {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}: {}, {}", self.name, count(self.runs, "run"), brief(Duration::from_secs(self.seconds)))?;
+        match (self.cost_usd, self.runs_of_unknown_cost) {
+            (None, 0) => Ok(()),
+            (None, _) => write!(f, ", cost unknown"),
+            (cost, 0) => write!(f, ", {}", dollars(cost)),
+            (cost, unknown) => write!(f, ", {} and {} of unknown cost", dollars(cost), count(unknown, "run")),
+        }
+    }
+}
+
+fn spend(name: &str, runs: &[&Run], now: Time) -> Spend {
+    let unknown = |run: &Run| run.spec.kind != Work::Verify && run.started_at.is_some() && run.usage.cost_usd.is_none();
+    Spend {
+        name: name.into(),
+        runs: runs.len(),
+        seconds: runs.iter().filter_map(|run| run.elapsed(now)).sum::<Duration>().as_secs(),
+        cost_usd: runs.iter().filter_map(|run| run.usage.cost_usd).reduce(|a, b| a + b),
+        runs_of_unknown_cost: runs.iter().filter(|run| unknown(run)).count(),
+    }
+}
+
+fn spend_by(mut runs: Vec<&Run>, name: fn(&Run) -> &str, now: Time) -> Vec<Spend> {
+    runs.sort_by_key(|run| name(run));
+    runs.chunk_by(|a, b| name(a) == name(b)).map(|runs| spend(name(runs[0]), runs, now)).collect()
+}
