@@ -15,8 +15,8 @@ use crate::model::{Document, Edit, Fault, Move, Moves, Need, Route, State, Text,
 pub struct Ack;
 
 const MAX_ROUNDS: usize = 3;
-/// Words that a `tasks.yaml` of another kind, such as Ansible's, does not have.
-const SIGNS: &[&str] = &["updatedAt", "overlayFile", "attemptId", "knowledgeRefs", "fixed_by_dev", "failed_retest"];
+/// Words that tell a broken board from a `tasks.yaml` of another kind, such as Ansible's.
+const SIGNS: &[&str] = &["updatedAt:", "overlayFile", "attemptId", "knowledgeRefs", "fixed_by_dev", "failed_retest"];
 
 static MOVES: LazyLock<Arc<Moves>> = LazyLock::new(Arc::default);
 
@@ -40,14 +40,18 @@ impl Source for Ack {
     }
 
     fn recognises(&self, path: &Path, bytes: &[u8]) -> bool {
-        record::has_extension(path, &["yaml", "yml"]) && record::looks_like(Syntax::Yaml, bytes, has_tasks)
+        record::has_extension(path, &["yaml", "yml"]) && record::looks_like(Syntax::Yaml, bytes, is_board)
     }
 
     fn read(&self, path: &Path, bytes: &[u8]) -> Result<Document, Fault> {
-        let is_ours = matches!(folders(path).next(), Some("ack" | ".ack"))
-            || record::mentions(bytes, SIGNS)
-            || record::looks_like(Syntax::Yaml, bytes, has_tasks);
-        if is_ours { record::document(Syntax::Yaml, bytes, "an ACK board", board) } else { Ok(Document::default()) }
+        let in_own_folder = matches!(folders(path).next(), Some("ack" | ".ack"));
+        let read = record::document(Syntax::Yaml, bytes, "an ACK board", |fields| {
+            if in_own_folder || is_board(fields.node) { board(fields) } else { Ok(Document::default()) }
+        });
+        match read {
+            Err(_) if !in_own_folder && !record::mentions(bytes, SIGNS) => Ok(Document::default()),
+            read => read,
+        }
     }
 
     fn edit(&self, _path: &Path, bytes: &[u8], edits: &[Edit], now: Time) -> Result<Vec<u8>, Fault> {
@@ -69,9 +73,12 @@ impl Source for Ack {
     }
 }
 
-fn has_tasks(root: &Node) -> bool {
+fn is_board(root: &Node) -> bool {
     let is_task = |task: &Node| task.text_at("status").is_some_and(|word| State::of_word(word) != State::Unknown);
-    root.at("tasks").is_some_and(|tasks| members(tasks).any(|(_, task)| is_task(task) && task.at("title").is_some()))
+    root.at("project").is_some_and(|project| project.at("overlayFile").is_some())
+        || root.at("tasks").is_some_and(|tasks| {
+            members(tasks).any(|(_, task)| is_task(task) && task.at("title").or(root.at("updatedAt")).is_some())
+        })
 }
 
 fn board(mut fields: Fields) -> Result<Document, Fault> {

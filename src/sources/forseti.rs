@@ -18,8 +18,7 @@ impl Source for Forseti {
     }
 
     fn locations(&self) -> &'static [Location] {
-        // The deepest evidence is `task/timestamp/screenshots/test/file`.
-        const { &[Location::own(".forseti/verdicts", 1), Location::own(EVIDENCE, 5)] }
+        const { &[Location::own(".forseti/verdicts", 1), Location::own(EVIDENCE, 8)] }
     }
 
     fn interest(&self, path: &Path) -> Interest {

@@ -77,7 +77,15 @@ fn found(path: &Path, roles: impl IntoIterator<Item = Role>) -> Document {
             (Some(Work::Test), Work::Research) => Work::Review,
             (named, own) => named.unwrap_or(own),
         };
-        Fact::Role(Box::new(Role { kind, agent: agent_for(&model), model, origin: path.display().to_string(), ..role }))
+        let instructions = role.instructions.replace("\r\n", "\n");
+        Fact::Role(Box::new(Role {
+            kind,
+            instructions,
+            agent: agent_for(&model),
+            model,
+            origin: path.display().to_string(),
+            ..role
+        }))
     };
     Document { facts: roles.into_iter().map(complete).collect(), ..Document::default() }
 }

@@ -20,7 +20,7 @@ fn draft(id: &str) -> Draft {
     Draft {
         id: id.into(),
         title: "yes: \"quoted\" # 通貨".into(),
-        description: "Two\nlines\u{1b}\u{85}".into(),
+        description: "Two\n\u{1b}\u{85}lines".into(),
         role: "no".into(),
         depends_on: vec!["007".into()],
         acceptance: vec!["- a: b".into()],

@@ -9,7 +9,7 @@ use super::*;
 use crate::support::Sandbox;
 
 /// Each task as `id state`, then `<dependencies`, `=verdict` and `!attention`. Checking out a fixture makes it
-/// fresh, so only a deadline inside a file makes a task stuck.
+/// fresh, so only a time inside a file makes a task stuck.
 pub const PROJECTS: &[(&str, &[&str])] = &[
     ("ack", &["BUG-1 queued", "BUG-2 verifying", "BUG-3 verifying", "BUG-4 done !mismatch"]),
     (
@@ -24,10 +24,13 @@ pub const PROJECTS: &[(&str, &[&str])] = &[
         ],
     ),
     ("backlog", &["DRAFT-1 shelved", "LOJA-1 done", "LOJA-2 running <LOJA-1", "LOJA-3 shelved"]),
-    ("beads", &["shop-a1 done", "shop-b2 running <shop-a1", "shop-c3 queued <shop-b2 <shop-a1", "shop-epic queued"]),
+    (
+        "beads",
+        &["shop-a1 done", "shop-b2 running <shop-a1 !stuck", "shop-c3 queued <shop-b2 <shop-a1", "shop-epic queued"],
+    ),
     ("claude", &["1 running", "2 queued <1"]),
     ("forseti", &["add_search done =pass", "fix_login verifying =fail !failed"]),
-    ("kenaz", &["007 done", "T-142 running <007", "T-150 proposed !approval", "T-151 proposed"]),
+    ("kenaz", &["007 done", "T-142 running <007", "T-150 proposed !approval", "T-151 proposed !approval"]),
     ("roles", &[]),
     ("swarm/deps", &["a running", "b queued <a"]),
     ("swarm/map", &["t1 running", "t2 queued <t1"]),
@@ -176,7 +179,7 @@ fn a_verdict_that_cannot_be_read_is_never_a_pass() {
 fn a_tasks_yaml_of_another_kind_is_no_source_and_no_problem() {
     let others = [
         "- name: Install\n  apt: {name: git}\n",
-        "version: 3\ntasks:\n  build:\n    cmds: [make]\n    status: [test -f out]\n",
+        "version: 3\ntasks:\n  build:\n    cmds: [sort-by updatedAt]\n    status: [test -f out]\n",
         "kind: Task\n---\nkind: Task\n",
         "tasks: {{ template }\n",
     ];
