@@ -122,7 +122,7 @@ fn diagnose(out: &mut Out, engine: &Engine) -> Result<()> {
         [place.source.into(), place.path.display().to_string(), found]
     });
     out.table("  ", places)?;
-    let ledger = etcetera::home_dir().unwrap_or_default().join(".local/share/opencode/reeve/ledger.json");
+    let ledger = etcetera::home_dir().unwrap_or_default().join(crate::sources::REEVE_LEDGER);
     if ledger.exists() && !snapshot.entries.iter().any(|entry| entry.source == "reeve") {
         out.line(format_args!("\nREEVE's ledger belongs to no project. To see it, add --source {}", ledger.display()))?;
     }

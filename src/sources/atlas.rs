@@ -15,6 +15,8 @@ pub struct Atlas;
 const RUN: &str = "run.json";
 const LOG: &str = "mcp.log";
 const LOG_LINES: usize = 20;
+/// The log only grows, and is read again at every line that it gains.
+const LOG_TAIL: usize = 10_000;
 
 static MOVES: LazyLock<Arc<Moves>> =
     LazyLock::new(|| read_only("the Atlas or Talos server owns this run; continue or end it in its orchestrator"));
@@ -184,7 +186,8 @@ fn slice(path: &Path, mut fields: Fields) -> Document {
 /// The last lines about each run. All runs share the log, and its last line is often half written.
 fn log(text: &str) -> Document {
     let mut runs = BTreeMap::<Text, VecDeque<String>>::new();
-    for line in record::json_lines(text, &Faults::default()) {
+    let tail = text.rmatch_indices('\n').nth(LOG_TAIL).map_or(text, |(at, _)| &text[at..]);
+    for line in record::json_lines(tail, &Faults::default()) {
         let Some(run) = line.text_at("run") else { continue };
         let lines = runs.entry(run.into()).or_default();
         if lines.len() == LOG_LINES {

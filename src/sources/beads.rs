@@ -12,6 +12,8 @@ use crate::model::{Document, Fact, Fault, Moves, Task, Text, plain_word};
 pub struct Beads;
 
 const FILE: &str = ".beads/issues.jsonl";
+/// Lines are parsed one by one, so the limit on a file's values does not bound their number.
+const MAX_LINES: usize = 1_000_000;
 
 static MOVES: LazyLock<Arc<Moves>> =
     LazyLock::new(|| read_only("Beads keeps its issues in a database; use `bd update` or `bd close`"));
@@ -46,6 +48,9 @@ impl Source for Beads {
         let (text, faults) = (decode(bytes)?, Faults::default());
         let tasks: Vec<Task> = match text.trim_start().starts_with('[') {
             true => Syntax::Json.parse(&text)?.items().iter().filter_map(|node| issue(node, &faults)).collect(),
+            false if text.lines().nth(MAX_LINES).is_some() => {
+                return Err(Fault::new(None, format!("the file has more than the limit of {MAX_LINES} lines")));
+            }
             false => record::json_lines(&text, &faults).filter_map(|node| issue(&node, &faults)).collect(),
         };
         let notice = "Beads is shown from its export, which may lag; --source .beads asks `bd` instead";

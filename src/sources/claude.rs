@@ -3,11 +3,13 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use compact_str::format_compact;
+
 use super::moves::read_only;
 use super::record::{self, Record, folders, has_extension};
 use super::syntax::{Node, Syntax};
 use super::{Interest, Location, Source, Tie};
-use crate::model::{Document, Fault, Moves, State};
+use crate::model::{Document, Fault, Moves, SourceFile, State};
 
 pub struct Claude;
 
@@ -48,9 +50,27 @@ impl Source for Claude {
             if record.task.status.eq_ignore_ascii_case("deleted") {
                 record.task.state = State::Shelved;
             }
-            let list = folders(path).next().filter(|folder| *folder != "tasks");
-            record.more.fields.extend(list.map(|list| ("list".into(), list.into())));
+            record.more.fields.extend(list_of(path).map(|list| ("list".into(), list.into())));
             Ok(record::one_task(record.finish()))
         })
+    }
+}
+
+fn list_of(path: &Path) -> Option<&str> {
+    folders(path).next().filter(|folder| *folder != "tasks")
+}
+
+/// Every list numbers its tasks from 1. Where a project has several lists, which no one file can tell, ids become
+/// `list/id`.
+pub fn keep_lists_apart(files: &mut [Arc<SourceFile>]) {
+    let mut ours: Vec<_> = files.iter_mut().filter(|file| file.source == Claude.name()).collect();
+    if ours.windows(2).all(|pair| list_of(&pair[0].path) == list_of(&pair[1].path)) {
+        return;
+    }
+    for SourceFile { path, document, .. } in ours.iter_mut().map(|file| Arc::make_mut(file)) {
+        let Some(list) = list_of(path) else { continue };
+        for id in document.tasks.iter_mut().flat_map(|task| task.depends_on.iter_mut().chain([&mut task.id])) {
+            *id = format_compact!("{list}/{id}");
+        }
     }
 }

@@ -21,8 +21,9 @@ mod taskmaster;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+pub use claude::keep_lists_apart;
 pub use reeve::REEVE_LEDGER;
-pub use syntax::{MAX_FILE_BYTES, decode};
+pub use syntax::{MAX_FILE_BYTES, decode, time};
 
 use crate::model::{Document, Draft, Edit, Fault, Text, Time};
 

@@ -15,8 +15,8 @@ use crate::model::{
 
 pub struct Reeve;
 
-/// Where the ledger usually is. It belongs to no project, so it is read only when the operator names it.
-pub const REEVE_LEDGER: &str = "~/.local/share/opencode/reeve/ledger.json";
+/// Where the ledger usually is, from the home folder. It belongs to no project, so it is read only when the operator names it.
+pub const REEVE_LEDGER: &str = ".local/share/opencode/reeve/ledger.json";
 
 const BY_HUMAN: &str = "human-override";
 const MAX_PARSE_FAILURES: u32 = 2;

@@ -40,7 +40,7 @@ pub fn heading(markdown: &str) -> &str {
 /// Front matter as the tools that write it accept it, with `assignee: @ana` and `description: Use when: …`, which
 /// are not YAML. `read` gets it parsed, with those values quoted.
 pub fn read_loosely<T>(yaml: &str, read: impl FnOnce(&Node) -> Result<T, Fault>) -> Result<T, Fault> {
-    const MAX_REPAIRS: usize = 16;
+    const MAX_REPAIRS: usize = 64;
     let mut text = Cow::from(yaml);
     for _ in 0..MAX_REPAIRS {
         let fault = match Syntax::Yaml.parse_from(&text, 2) {

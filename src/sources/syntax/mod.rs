@@ -17,7 +17,7 @@ pub use fields::{Faults, Fields, FromNode};
 pub use markdown::{FrontMatter, front_matter, heading, read_loosely};
 pub use render::yaml_document;
 pub use text::{MAX_FILE_BYTES, conflict, decode};
-pub use time::Universal;
+pub use time::{Universal, time};
 pub use tree::Node;
 
 use crate::model::Fault;

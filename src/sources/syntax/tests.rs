@@ -8,10 +8,6 @@ fn fault(syntax: Syntax, text: &str) -> (Option<u32>, String) {
     (fault.line, fault.message)
 }
 
-fn time(text: &str) -> Option<Time> {
-    Time::from_node(&Syntax::Json.parse(&format!("{text:?}")).unwrap())
-}
-
 #[test]
 fn scalars_stay_as_written() {
     let yaml = Syntax::Yaml.parse("[007, 1.10, no, 12e34567, 0x1F, 'null']").unwrap();

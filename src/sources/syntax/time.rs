@@ -8,12 +8,17 @@ use crate::model::Time;
 /// A time from a writer that means UTC where it names no zone. For all others that means the operator's clock.
 pub struct Universal(pub Time);
 
+/// A moment in any of the usual spellings. Without a zone it is on the operator's clock.
+pub fn time(text: &str) -> Option<Time> {
+    parse(text.trim(), &Local)
+}
+
 const EXPECTED: &str = "a time such as 2026-03-14T09:30:00Z";
 
 impl FromNode for Time {
     const EXPECTED: &str = EXPECTED;
     fn from_node(node: &Node) -> Option<Time> {
-        parse(node.text()?.trim(), &Local)
+        time(node.text()?)
     }
 }
 

@@ -1,7 +1,7 @@
 //! YAML to a tree, from the parser's events. Aliases are expanded; `<<` is left for [`Fields`](super::Fields).
 
 use foldhash::HashMap;
-use granit_parser::{Event, Marker, Parser, ScalarKind, StructureStyle, options};
+use granit_parser::{Event, Marker, Parser, ScalarKind, StructureStyle};
 
 use super::tree::{Builder, Node, Style, Value};
 use crate::model::Fault;
@@ -15,7 +15,7 @@ pub(super) fn parse(text: &str, first_line: u32) -> Result<Node<'_>, Fault> {
     let mut anchors = Anchors::default();
     let mut open = Vec::new();
 
-    for event in Parser::new_from_str_with_options(text, options! { emit_comments: false }) {
+    for event in Parser::new_from_str(text) {
         let (event, span) =
             event.map_err(|error| Fault::new(line_of(error.marker()), format!("not valid YAML: {}", error.info())))?;
         let [start, end] = [span.start, span.end].map(|marker| marker.byte_offset().unwrap_or(0) as u32);

@@ -3,6 +3,7 @@
 use swarmdeck::model::{Draft, Fact, Move, Route};
 
 use super::*;
+use crate::support::Sandbox;
 
 const BOARD: &str = ".swarm/board.json";
 
@@ -76,6 +77,21 @@ fn ack_keeps_to_its_rounds_and_its_definition_of_done() {
     let expected =
         file.text().replace("open  #", "dispatched  #").replace("2026-03-14T09:30:00Z", "2026-03-15T00:00:00Z");
     assert_eq!(edited.text(), expected);
+}
+
+#[test]
+fn an_ack_task_goes_round_through_the_commands() {
+    let sandbox = Sandbox::of("ack");
+    sandbox.configure("[roles.fixer]\ncommand = [\"true\"]\n");
+    sandbox.ok(&["dispatch", "BUG-1", "--role", "fixer"]);
+    crate::support::wait_until("it is handed in", || sandbox.status_of("BUG-1")["status"] == "fixed_by_dev");
+    assert!(sandbox.refused(&["accept", "BUG-1"]).contains("resolution.verifiedBy"));
+    sandbox.ok(&["accept", "BUG-3"]);
+    sandbox.ok(&["reject", "BUG-2", "--note", "Still a cent out"]);
+    assert_eq!(["BUG-2", "BUG-3"].map(|id| sandbox.status_of(id)["status"].clone()), ["leftover", "verified"]);
+    sandbox.ok(&["resume", "BUG-2"]);
+    assert_eq!(sandbox.status_of("BUG-2")["status"], "open");
+    assert!(sandbox.read("docs/ack/tasks.yaml").contains("status: fixed_by_dev  # triaged"));
 }
 
 #[test]
