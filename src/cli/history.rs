@@ -101,8 +101,6 @@ fn moment(when: &str, now: Time) -> Result<Time> {
         let last = if today > now.local() { today.checked_sub_days(chrono::Days::new(1))? } else { today };
         Some(Time(last.timestamp_millis()))
     };
-    let found = span
-        .or_else(on_the_clock)
-        .or_else(|| Some(Time(chrono::DateTime::parse_from_rfc3339(when).ok()?.timestamp_millis())));
+    let found = span.or_else(on_the_clock).or_else(|| crate::sources::time(when));
     found.ok_or_else(|| usage(format!("--since {when} is not a span such as 8h, a time such as 23:00, or a date")))
 }

@@ -87,7 +87,7 @@ fn an_ack_task_goes_round_through_the_commands() {
     crate::support::wait_until("it is handed in", || sandbox.status_of("BUG-1")["status"] == "fixed_by_dev");
     assert!(sandbox.refused(&["accept", "BUG-1"]).contains("resolution.verifiedBy"));
     sandbox.ok(&["accept", "BUG-3"]);
-    sandbox.ok(&["reject", "BUG-2", "--note", "Still a cent out"]);
+    sandbox.ok(&["send-back", "BUG-2", "--note", "Still a cent out"]);
     assert_eq!(["BUG-2", "BUG-3"].map(|id| sandbox.status_of(id)["status"].clone()), ["leftover", "verified"]);
     sandbox.ok(&["resume", "BUG-2"]);
     assert_eq!(sandbox.status_of("BUG-2")["status"], "open");
