@@ -90,7 +90,7 @@ impl Engine {
                     git::merge(root, worktree, &format!("Merge {}: {}", key.id(), one_line(title)))?
                 {
                     let files = some_of(files.iter().map(|file| file.to_string_lossy()));
-                    let why = format!("merge conflict with {} in {files}", git::INTEGRATION);
+                    let why = format!("merge conflict with {} in {files}", INTEGRATION_BRANCH);
                     done.conflicts.push((key.clone(), why.clone()));
                     bail!("{}: {why}", key.id());
                 }

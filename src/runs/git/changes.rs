@@ -7,8 +7,9 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 
-use super::integration::{INTEGRATION, merge_of};
+use super::integration::merge_of;
 use super::{Git, from_project, git, head, paths, prefix, tip, way_up};
+use crate::model::INTEGRATION_BRANCH;
 
 /// A diff is cut off here.
 const LONGEST_DIFF: u64 = 32 << 20;
@@ -32,8 +33,8 @@ pub fn changed_files(root: &Path, dir: &Path, branch: &str) -> Result<Vec<PathBu
 
 /// The files that accepted work has changed, and the operator has not merged yet.
 pub fn integrated_files(root: &Path) -> Result<Vec<PathBuf>> {
-    let from = git(root, &["merge-base", "HEAD", INTEGRATION]).text()?;
-    Changes { dir: root.to_owned(), from, to: End::Commit(INTEGRATION.into()) }.files()
+    let from = git(root, &["merge-base", "HEAD", INTEGRATION_BRANCH]).text()?;
+    Changes { dir: root.to_owned(), from, to: End::Commit(INTEGRATION_BRANCH.into()) }.files()
 }
 
 struct Changes {
@@ -60,7 +61,7 @@ impl Changes {
         let work = work.with_context(|| format!("neither {} nor the branch {branch} exists", dir.display()))?;
         // Given more commits, git finds the newest ancestor that the first shares with any of the others.
         let mut fork = git(root, &["merge-base", &work, "HEAD"]);
-        if let Some(integration) = tip(root, INTEGRATION) {
+        if let Some(integration) = tip(root, INTEGRATION_BRANCH) {
             fork = fork.arg(integration);
         }
         let from = fork.text()?;

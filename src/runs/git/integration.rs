@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::{committing, from_project, git, head, is_ancestor, is_dirty, lock, paths, prefix, registered, tip};
-use crate::model::Worktree;
-
-pub const INTEGRATION: &str = "swarmdeck/integration";
+use crate::model::{INTEGRATION_BRANCH, Worktree};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Merged {
@@ -25,8 +23,11 @@ pub fn merge(root: &Path, worktree: &Worktree, message: &str) -> Result<Merged> 
         return merge_of(root, branch).map_or_else(|| gone(root, worktree), |_| Ok(Merged::Done));
     };
     let checkouts = registered(root)?;
-    if let Some(checkout) = checkouts.iter().find(|checkout| checkout.branch == INTEGRATION) {
-        bail!("{INTEGRATION} is checked out in {}; switch to another branch there first", checkout.top.display());
+    if let Some(checkout) = checkouts.iter().find(|checkout| checkout.branch == INTEGRATION_BRANCH) {
+        bail!(
+            "{INTEGRATION_BRANCH} is checked out in {}; switch to another branch there first",
+            checkout.top.display()
+        );
     }
     let base = catch_up(root)?;
     if !is_ancestor(root, &work, &base) {
@@ -51,7 +52,7 @@ pub fn merge(root: &Path, worktree: &Worktree, message: &str) -> Result<Merged> 
 
 /// A branch with nothing on it is deleted without a merge commit; any other loss is an error.
 fn gone(root: &Path, worktree: &Worktree) -> Result<Merged> {
-    if worktree.changed != Some(true) && is_ancestor(root, &worktree.start, INTEGRATION) {
+    if worktree.changed != Some(true) && is_ancestor(root, &worktree.start, INTEGRATION_BRANCH) {
         return Ok(Merged::Done);
     }
     bail!("the branch {} no longer exists", worktree.branch)
@@ -61,9 +62,9 @@ fn gone(root: &Path, worktree: &Worktree) -> Result<Merged> {
 /// they lack, so a night that follows a merged one starts from their latest work. Call it under the lock.
 pub(super) fn catch_up(root: &Path) -> Result<String> {
     let operator = head(root, "HEAD").context("the repository has no commit to start from")?;
-    let current = tip(root, INTEGRATION).unwrap_or_default();
+    let current = tip(root, INTEGRATION_BRANCH).unwrap_or_default();
     let behind = current != operator && is_ancestor(root, &current, &operator);
-    if current.is_empty() || behind && registered(root)?.iter().all(|checkout| checkout.branch != INTEGRATION) {
+    if current.is_empty() || behind && registered(root)?.iter().all(|checkout| checkout.branch != INTEGRATION_BRANCH) {
         move_to(root, &operator, &current)?;
         return Ok(operator);
     }
@@ -71,7 +72,7 @@ pub(super) fn catch_up(root: &Path) -> Result<String> {
 }
 
 fn move_to(root: &Path, commit: &str, expected: &str) -> Result<()> {
-    git(root, &["update-ref", &format!("refs/heads/{INTEGRATION}"), commit, expected]).run()
+    git(root, &["update-ref", &format!("refs/heads/{INTEGRATION_BRANCH}"), commit, expected]).run()
 }
 
 /// The tree that merging two commits gives, or the files in conflict.
@@ -92,6 +93,6 @@ fn trailer(branch: &str) -> String {
 
 /// The newest commit that merged this branch.
 pub(super) fn merge_of(root: &Path, branch: &str) -> Option<String> {
-    let args = ["rev-list", "-1", "--merges", "--fixed-strings", "--grep", &trailer(branch), INTEGRATION, "--"];
+    let args = ["rev-list", "-1", "--merges", "--fixed-strings", "--grep", &trailer(branch), INTEGRATION_BRANCH, "--"];
     git(root, &args).text().ok().filter(|commit| !commit.is_empty())
 }

@@ -15,7 +15,7 @@ use std::process::{Command, Output, Stdio};
 use anyhow::{Context, Result, bail};
 
 pub use changes::{changed_files, diff, integrated_files};
-pub use integration::{INTEGRATION, Merged, merge};
+pub use integration::{Merged, merge};
 pub use worktree::{Checkout, has_changed};
 
 /// Git sets these for its hooks. Inherited, they would point work in a worktree at the operator's checkout.

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::integration::{INTEGRATION, catch_up, trial_merge};
+use super::integration::{catch_up, trial_merge};
 use super::{committing, from_project, git, head, is_ancestor, is_dirty, lock, paths, prefix, registered, tip};
-use crate::model::{Worktree, digest, some_of};
+use crate::model::{INTEGRATION_BRANCH, Worktree, digest, some_of};
 
 pub struct Checkout {
     root: PathBuf,
@@ -77,8 +77,15 @@ impl Checkout {
                 }
                 self.commit("Keep the unfinished work of an earlier round")?;
             }
-            let args =
-                ["merge", "--quiet", "--ff", "--no-verify-signatures", "-m", &format!("Merge {INTEGRATION}"), &base];
+            let args = [
+                "merge",
+                "--quiet",
+                "--ff",
+                "--no-verify-signatures",
+                "-m",
+                &format!("Merge {INTEGRATION_BRANCH}"),
+                &base,
+            ];
             committing(&self.top, &args).output(&[0, 1])?;
         }
         self.unmerged()

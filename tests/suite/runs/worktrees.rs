@@ -4,8 +4,8 @@ use std::fs;
 use std::path::PathBuf;
 
 use swarmdeck::model::RunState::*;
-use swarmdeck::model::Worktree;
-use swarmdeck::runs::git::{self, INTEGRATION};
+use swarmdeck::model::{INTEGRATION_BRANCH, Worktree};
+use swarmdeck::runs::git;
 
 use super::Night;
 
@@ -27,7 +27,7 @@ impl Night {
     }
 
     fn integrated(&self, file: &str) -> String {
-        self.git(&["show", &format!("{INTEGRATION}:{file}")])
+        self.git(&["show", &format!("{INTEGRATION_BRANCH}:{file}")])
     }
 }
 
@@ -83,7 +83,7 @@ fn a_retry_gets_past_a_conflict() {
 fn nothing_is_merged_under_an_operator_who_has_the_integration_branch_checked_out() {
     let night = repository(1, "", WRITES_ITS_ID);
     night.hand_in("T-1", 1);
-    night.git(&["switch", "--quiet", INTEGRATION]);
+    night.git(&["switch", "--quiet", INTEGRATION_BRANCH]);
     let refused = night.run(&["accept", "T-1"]);
     assert!(refused.code != 0 && refused.err.contains("checked out"), "{refused:?}");
     assert_eq!(night.integrated("shared.txt"), "start\n");
@@ -149,7 +149,7 @@ fn a_later_night_starts_from_what_the_operator_has_merged_and_added() {
     let night = repository(2, "", WRITES_ITS_ID);
     night.hand_in("T-1", 1);
     night.ok(&["accept", "T-1"]);
-    night.git(&["merge", "--quiet", INTEGRATION]);
+    night.git(&["merge", "--quiet", INTEGRATION_BRANCH]);
     night.write("by-day.txt", "");
     night.commit_all();
     assert!(night.hand_in("T-2", 2).path.join("by-day.txt").exists());
