@@ -27,6 +27,12 @@ pub enum Job {
         left_out: Vec<Text>,
         sheet: Box<Sheet>,
     },
+    Report {
+        snapshots: Vec<Arc<Snapshot>>,
+        since: Option<Time>,
+        sheet: Box<Sheet>,
+    },
+    Alerts(Vec<Arc<Snapshot>>),
     /// Fills in the text and hash.
     Revise {
         root: PathBuf,
@@ -39,6 +45,8 @@ pub enum Answer {
     Glimpse(Exhibit, Option<String>),
     Head(Branch, Option<String>),
     Review((usize, Text), Reviewed),
+    Report(Option<Time>, Arc<Sheet>),
+    Alerts(Vec<Alert>),
     Revising(Revising),
     Failed(String),
 }
@@ -99,12 +107,28 @@ impl Job {
                 sheets::review(&mut sheet, &plan, &review, &left_out);
                 Answer::Review((project, plan.id), Reviewed { content: review.content, sheet: sheet.into() })
             }
+            Job::Report { snapshots, since, mut sheet } => {
+                for (project, snapshot) in snapshots.iter().enumerate() {
+                    sheets::report(&mut sheet, project, snapshot, since);
+                }
+                Answer::Report(since, sheet.into())
+            }
+            Job::Alerts(snapshots) => {
+                Answer::Alerts(snapshots.iter().flat_map(|snapshot| all_alerts(snapshot)).collect())
+            }
             Job::Revise { root, revising } => match read_text(&root.join(&revising.file)) {
                 Ok((hash, text)) => Answer::Revising(Revising { hash, text, ..revising }),
                 Err(fault) => Answer::Failed(fault.in_file(revising.file).to_string()),
             },
         }
     }
+}
+
+/// With ids that tell one project's from another's.
+fn all_alerts(snapshot: &Snapshot) -> impl Iterator<Item = Alert> {
+    let finished = !snapshot.has_work_left() && snapshot.count(State::Done) > 0;
+    let all = alerts(snapshot).into_iter().chain(finished.then(|| snapshot.finished_alert()));
+    all.map(|alert| Alert { id: format!("{} {}", snapshot.project.root.display(), alert.id), ..alert })
 }
 
 /// The line that failed, or else the last thing that was said.

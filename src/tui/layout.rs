@@ -25,6 +25,7 @@ pub struct Panes {
     pub sheet: Rect,
     pub output: Rect,
     pub roles: Rect,
+    pub lower_divider: Rect,
     pub journal: Rect,
     pub status: Rect,
     pub hints: Rect,
@@ -92,14 +93,16 @@ impl Panes {
             (*pane, self.wide) = (body, true);
             return;
         }
+        let list_width = app.size.width / 20 * 11;
         if app.size.width >= LARGE.width && app.size.height >= LARGE.height && listing != Listing::Journal {
-            let mut strip = cut_bottom(&mut body, 8);
-            self.roles = cut_left(&mut strip, app.size.width / 20 * 11);
-            self.journal = strip;
+            let changes: usize = app.projects.iter().map(|watched| watched.snapshot.journal.len()).sum();
+            let mut strip = cut_bottom(&mut body, (app.tally.roles.len() + 2).max(changes + 1).clamp(4, 8) as u16);
+            self.roles = cut_left(&mut strip, list_width);
+            (self.lower_divider, self.journal) = (cut_left(&mut strip, 1), strip);
         }
         self.wide &= listing != Listing::Board;
         let side = if self.wide {
-            self.list = cut_left(&mut body, app.size.width / 20 * if listing == Listing::Plans { 9 } else { 11 });
+            self.list = cut_left(&mut body, list_width);
             self.divider = cut_left(&mut body, 1);
             (body.height * 2 / 5).clamp(8, 18)
         } else {
@@ -120,7 +123,7 @@ impl Panes {
         let screen = Rect::from((Position::ORIGIN, app.size));
         let rows = match &app.overlay {
             Some(Overlay::Dialog(dialog)) => dialog.sheet.lines.len(),
-            Some(Overlay::Picker(picker)) => picker.choices.len().min(16) + 2,
+            Some(Overlay::Picker(picker)) => picker.choices.len().min(12) + 2,
             Some(Overlay::Prompt(prompt)) if prompt.shape == Shape::Note => 5,
             Some(Overlay::Prompt(prompt)) if prompt.shape == Shape::Document => usize::MAX,
             _ => 0,
@@ -143,14 +146,19 @@ impl Panes {
         self.buttons.extend(line_up(app.hints().into_iter().filter_map(button), row, 3));
 
         let tabs = TABS.map(|(listing, name, command)| {
-            let waiting = if listing == Listing::Plans { app.tally.pending_plans } else { 0 };
-            let label = if waiting > 0 { format!("{name} ({waiting})") } else { name.into() };
+            let waiting = listing == Listing::Plans && app.tally.pending_plans > 0;
+            let label = format!("{name}{}", if waiting { "•" } else { "" });
             (app.look.keymap.keys(command).into_iter().next().unwrap_or_default(), Hint { command, label })
         });
         let mut row = self.header;
         cut_top(&mut row, 1);
         self.tabs = line_up(tabs, row.inner(Margin::new(2, 0)), 2);
         self
+    }
+
+    /// From the top of one card to the top of the next. A tall board has room to set them apart.
+    pub fn card_pitch(&self) -> u16 {
+        CARD + u16::from(self.list.height > 24)
     }
 
     pub fn sheet_room(&self) -> usize {
@@ -160,7 +168,7 @@ impl Panes {
     /// How many rows of a list, or cards of a column, are on screen.
     pub fn list_room(&self, listing: Listing) -> usize {
         usize::from(if listing == Listing::Board {
-            self.list.height.saturating_sub(1) / CARD
+            self.list.height.saturating_sub(1) / self.card_pitch()
         } else {
             self.list.height
         })
@@ -251,7 +259,7 @@ impl Columns {
     /// The list's row for the card at a place on screen.
     pub fn row_at(&self, app: &App, at: Position) -> Option<usize> {
         let (group, area) = self.shown.iter().find(|(_, area)| area.contains(at))?;
-        let card = usize::from((at.y - area.y).checked_sub(1)? / CARD);
+        let card = usize::from((at.y - area.y).checked_sub(1)? / app.panes.card_pitch());
         app.list.spans[*group].clone().nth(1 + Columns::top(app, *group) + card)
     }
 }

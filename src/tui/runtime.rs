@@ -123,6 +123,7 @@ impl Runtime {
             let wake = self.inbox.recv_deadline(next_second).unwrap_or(Wake::Message(Message::Tick));
             let dull = match &wake {
                 Wake::Message(Message::Answer(jobs::Answer::Look(look))) => **look == self.app.look,
+                Wake::Message(Message::Answer(jobs::Answer::Alerts(_))) => true,
                 Wake::Message(Message::Session(_, Update::Loading { .. })) => self.drawn.elapsed() < PROGRESS,
                 _ => false,
             };

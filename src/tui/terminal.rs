@@ -46,6 +46,8 @@ pub struct Terminal {
     screen: ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
     deliver: Deliver,
     reader: Option<JoinHandle<()>>,
+    /// Set by the signal handler itself, so that a Ctrl-C at a borrower can be forgotten before it is acted on.
+    interrupted: Arc<AtomicBool>,
     mouse: bool,
     title: String,
 }
@@ -53,7 +55,7 @@ pub struct Terminal {
 impl Terminal {
     pub fn open(deliver: impl Fn(Input) + Send + Sync + 'static) -> io::Result<Terminal> {
         let deliver: Deliver = Arc::new(deliver);
-        forward_signals(deliver.clone())?;
+        let interrupted = forward_signals(deliver.clone())?;
         let (report, tell) = (std::panic::take_hook(), deliver.clone());
         std::panic::set_hook(Box::new(move |panic| {
             give_back();
@@ -61,8 +63,14 @@ impl Terminal {
             tell(Input::Panicked);
         }));
         let screen = ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?;
-        let mut terminal =
-            Terminal { screen: ManuallyDrop::new(screen), deliver, reader: None, mouse: false, title: String::new() };
+        let mut terminal = Terminal {
+            screen: ManuallyDrop::new(screen),
+            deliver,
+            reader: None,
+            interrupted,
+            mouse: false,
+            title: String::new(),
+        };
         terminal.take()?;
         Ok(terminal)
     }
@@ -112,6 +120,7 @@ impl Terminal {
             reader.join().ok();
         }
         let result = borrower();
+        self.interrupted.store(false, SeqCst);
         self.take()?;
         Ok(result)
     }
@@ -175,17 +184,20 @@ fn read_until_given_back(deliver: &dyn Fn(Input)) {
     }
 }
 
-fn forward_signals(deliver: Deliver) -> io::Result<()> {
-    let mut signals = Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGCONT])?;
+fn forward_signals(deliver: Deliver) -> io::Result<Arc<AtomicBool>> {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGQUIT] {
+        signal_hook::flag::register(signal, interrupted.clone())?;
+    }
+    let (mut signals, unforgotten) = (Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGCONT])?, interrupted.clone());
     thread::spawn(move || {
         for signal in &mut signals {
             match signal {
                 SIGCONT => deliver(Input::Continued),
-                // Typed at the program that has borrowed the terminal.
-                SIGINT | SIGQUIT if !TAKEN.load(SeqCst) => {}
+                SIGINT | SIGQUIT if !(TAKEN.load(SeqCst) && unforgotten.load(SeqCst)) => {}
                 _ => deliver(Input::Ended),
             }
         }
     });
-    Ok(())
+    Ok(interrupted)
 }

@@ -75,6 +75,9 @@ pub fn wrap(line: &Line, room: usize, hang: usize) -> Vec<Line<'static>> {
                 used += width(taken);
                 word = &word[taken.len()..];
                 if !word.is_empty() {
+                    if let Some(last) = row.spans.last_mut() {
+                        last.content = last.content.trim_end().to_owned().into();
+                    }
                     rows.push(std::mem::replace(&mut row, Line::raw(" ".repeat(hang))));
                     used = hang;
                 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::*;
 use crate::actions::Action;
 use crate::engine::{Failure, Receipt};
-use crate::model::{Draft, Plan, PlanOrigin, State, Work, some_of};
+use crate::model::{Draft, Need, Plan, PlanOrigin, State, Work, some_of};
 use crate::tui::jobs::{Job, Revising};
 use crate::tui::sheets::Link;
 
@@ -25,30 +25,27 @@ impl App {
             ) => {
                 self.act_on_plan(command, plan);
             }
-            (Command::Approve, _) => self.on_tasks(None, |entry, all| match all[..] {
-                [_] if entry.state == State::Proposed => approval(entry.name()),
-                _ if entry.story().done.is_some() && entry.state == State::Running => Action::HandIn(all),
-                _ => Action::Accept(all),
-            }),
-            (Command::Reject, _) => self.on_tasks(Some(Field::Note), |entry, ids| match ids[..] {
-                [_] if entry.state == State::Proposed => Action::Reject { id: entry.name(), note: note() },
-                _ => Action::SendBack { ids, note: note() },
-            }),
+            (Command::Approve, _) => self.wish(approvals).into_iter().for_each(|wish| self.propose(wish)),
+            (Command::Reject, _) => self.wish(rejections).into_iter().for_each(|wish| self.fill_in(wish, Field::Note)),
             (Command::Dispatch, _) => {
-                let wish = self.wish(|_, ids| Action::Dispatch { ids, role: None, prompt: None });
+                let wish = self.wish(|tasks| vec![Action::Dispatch { ids: names(tasks), role: None, prompt: None }]);
                 wish.into_iter().for_each(|wish| self.offer_roles(wish, None));
             }
-            (Command::Resume, _) => self.on_tasks(None, |_, ids| Action::Resume(ids)),
+            (Command::Resume, _) => self.on_tasks(None, Action::Resume),
             (Command::Stop, _) => match self.focus().map(|item| self.thing(item)) {
                 Some(Thing::Run(run)) => self.propose(Wish::of(project, Action::Stop(vec![run.id.to_string().into()]))),
-                _ => self.on_tasks(None, |_, ids| Action::Stop(ids)),
+                _ => self.on_tasks(None, Action::Stop),
             },
-            (Command::Verify, _) => self.on_tasks(None, |_, ids| Action::Verify { ids, levels: Vec::new() }),
-            (Command::Block, _) => self.on_tasks(Some(Field::Note), |_, ids| Action::Block { ids, note: note() }),
-            (Command::Note, _) => self.on_tasks(Some(Field::Note), |_, ids| Action::Note { ids, note: note() }),
-            (Command::Reapply, _) => self.on_tasks(None, |_, ids| Action::Reapply(ids)),
-            (Command::Dismiss, _) => self.on_tasks(None, |_, ids| Action::Dismiss(ids)),
-            (Command::HandOver, _) => self.on_tasks(None, |entry, _| Action::HandOver(entry.source.into())),
+            (Command::Verify, _) => self.on_tasks(None, |ids| Action::Verify { ids, levels: Vec::new() }),
+            (Command::Block, _) => self.on_tasks(Some(Field::Note), |ids| Action::Block { ids, note: note() }),
+            (Command::Note, _) => self.on_tasks(Some(Field::Note), |ids| Action::Note { ids, note: note() }),
+            (Command::Reapply, _) => self.on_tasks(None, Action::Reapply),
+            (Command::Dismiss, _) => self.on_tasks(None, Action::Dismiss),
+            (Command::HandOver, _) => {
+                let wish =
+                    self.wish(|tasks| tasks.iter().take(1).map(|task| Action::HandOver(task.source.into())).collect());
+                wish.into_iter().for_each(|wish| self.propose(wish));
+            }
             (Command::NewTask, _) => self.fill_in(Wish::of(project, Action::Create(Draft::default())), Field::Title),
             (Command::NewPlan, _) => {
                 let goal = Action::Goal { goal: String::new(), role: "planner".into(), prompt: None };
@@ -71,8 +68,8 @@ impl App {
         !self.marks.is_empty() && self.listing().is_some_and(Listing::has_tasks)
     }
 
-    /// One action for each project that has marked tasks, or else one for the selected task.
-    fn wish(&mut self, action: impl Fn(&Entry, Vec<Text>) -> Action) -> Option<Wish> {
+    /// The actions for each project's marked tasks, or else for the selected task.
+    fn wish(&mut self, actions: impl Fn(&[&Entry]) -> Vec<Action>) -> Option<Wish> {
         let mut tasks: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         if self.acts_on_marks() {
             for (project, key) in &self.marks {
@@ -85,18 +82,16 @@ impl App {
         for (project, mut indexes) in tasks {
             indexes.sort_unstable();
             let entries: Vec<&Entry> = indexes.iter().map(|&at| &self.projects[project].snapshot.entries[at]).collect();
-            parts.extend(
-                entries.first().map(|first| (project, action(first, entries.iter().map(|e| e.name()).collect()))),
-            );
+            parts.extend(actions(&entries).into_iter().map(|action| (project, action)));
         }
         if parts.is_empty() {
             self.say(Tone::Note, "No task is selected");
         }
-        (!parts.is_empty()).then(|| Wish { parts, ..Wish::default() })
+        (!parts.is_empty()).then(|| Wish { parts, marked: self.acts_on_marks(), ..Wish::default() })
     }
 
-    fn on_tasks(&mut self, field: Option<Field>, action: impl Fn(&Entry, Vec<Text>) -> Action) {
-        match (self.wish(action), field) {
+    fn on_tasks(&mut self, field: Option<Field>, action: impl Fn(Vec<Text>) -> Action) {
+        match (self.wish(|tasks| vec![action(names(tasks))]), field) {
             (Some(wish), Some(field)) => self.fill_in(wish, field),
             (Some(wish), None) => self.propose(wish),
             (None, _) => {}
@@ -228,6 +223,31 @@ impl App {
     }
 }
 
-fn approval(id: Text) -> Action {
-    Action::Approve { id, note: String::new(), shown: None, left_out: Vec::new() }
+fn names(tasks: &[&Entry]) -> Vec<Text> {
+    tasks.iter().map(|task| task.name()).collect()
+}
+
+/// The proposed tasks, less those that another of them stands for, and then the rest.
+fn by_proposal<'a>(tasks: &[&'a Entry]) -> (Vec<Text>, Vec<&'a Entry>) {
+    let (mut proposed, rest): (Vec<&Entry>, _) = tasks.iter().partition(|task| task.needs(Need::Approval).is_some());
+    let ids: HashSet<&Text> = proposed.iter().map(|task| &task.id).collect();
+    proposed.retain(|task| !(task.folded && ids.contains(&task.parent)));
+    (names(&proposed), rest)
+}
+
+/// One key says yes to whatever a task is waiting for.
+fn approvals(tasks: &[&Entry]) -> Vec<Action> {
+    let (proposed, rest) = by_proposal(tasks);
+    let (reported, others): (Vec<_>, Vec<_>) =
+        rest.into_iter().partition(|task| task.state == State::Running && task.story().done.is_some());
+    let approve = |id| Action::Approve { id, note: String::new(), shown: None, left_out: Vec::new() };
+    let hand_in = (!reported.is_empty()).then(|| Action::HandIn(names(&reported)));
+    let accept = (!others.is_empty()).then(|| Action::Accept(names(&others)));
+    proposed.into_iter().map(approve).chain(hand_in).chain(accept).collect()
+}
+
+fn rejections(tasks: &[&Entry]) -> Vec<Action> {
+    let (proposed, rest) = by_proposal(tasks);
+    let send_back = (!rest.is_empty()).then(|| Action::SendBack { ids: names(&rest), note: String::new() });
+    proposed.into_iter().map(|id| Action::Reject { id, note: String::new() }).chain(send_back).collect()
 }

@@ -26,6 +26,7 @@ impl App {
                 return vec![called(Open, "choose"), called(Down, "next"), called(Back, "cancel")];
             }
             Some(Overlay::Prompt(prompt)) => return prompt_hints(prompt),
+            None if self.is_loading() && self.list.rows.is_empty() => return vec![hint(Quit)],
             None if self.acts_on_marks() => {
                 vec![
                     hint(Resume),
@@ -73,7 +74,14 @@ impl App {
                 hints.push(if self.lens.query.is_empty() { hint(Filter) } else { called(Back, "clear filter") });
                 hints.extend((context == Context::Graph).then(|| hint(Back)));
                 hints.extend((context == Context::Runs).then(|| hint(Roles)));
-                hints.extend([Mark, Group, Graph, NewPlan, Autopilot, Palette].map(hint));
+                hints.extend(
+                    [Mark, Group, Graph]
+                        .map(hint)
+                        .into_iter()
+                        .filter(|_| context == Context::Tasks || context == Context::Board),
+                );
+                hints.extend((context == Context::Plans).then(|| hint(NewPlan)));
+                hints.extend([Autopilot, Palette].map(hint));
             }
         }
         hints.retain(|hint| hint.command.spec().contexts.has(self.context()));
@@ -107,6 +115,7 @@ fn task_verbs(entry: &Entry) -> Vec<Hint> {
     match entry.state {
         _ if entry.story().overwritten => vec![hint(Reapply)],
         _ if entry.live_run().is_some() => stuck.then(|| hint(Resume)).into_iter().chain([hint(Stop)]).collect(),
+        State::Queued if entry.needs(Need::Blocked).is_some() => vec![hint(Editor), hint(Graph)],
         State::Proposed => vec![hint(Approve), hint(Reject)],
         State::Queued if entry.needs(Need::Failed).is_some() => vec![hint(Resume), hint(Dispatch)],
         State::Queued if entry.ready && entry.approved => vec![hint(Dispatch), hint(Block)],

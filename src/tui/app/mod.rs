@@ -5,6 +5,7 @@
 
 mod act;
 mod arrange;
+mod bell;
 mod hints;
 mod input;
 mod list;
@@ -30,7 +31,7 @@ pub use message::{Effect, Message, Outside};
 pub use overlay::{Dialog, Overlay, Prompt, Purpose, Shape};
 pub use pick::Picker;
 pub use prepare::{Background, Window};
-pub use projects::{Id, Item, Kind, NIGHT, Tally, Thing, Watched};
+pub use projects::{Id, Item, Kind, Tally, Thing, Watched};
 pub use screen::{Page, Screen, Topic, Viewing};
 pub use wish::{Field, Wish};
 
@@ -94,7 +95,7 @@ pub struct App {
     stale: Stale,
     last_input: Time,
     last_move: Time,
-    last_bell: Time,
+    bell: bell::Bell,
     tickets: u64,
     effects: Vec<Effect>,
 }
@@ -175,6 +176,7 @@ impl App {
             Update::Died(why) => (watched.died, watched.loading) = (Some(why), None),
             Update::Snapshot(snapshot) => {
                 watched.take(snapshot, self.now);
+                self.bell.due = true;
                 self.stale = Stale { tally: true, items: true, order: true };
             }
             Update::Performed { ticket, result } => self.performed(project, ticket, *result),

@@ -220,7 +220,8 @@ impl App {
                 self.effects.push(Effect::Order(project, order));
             }
         }
-        if self.acts_on_marks() {
+        self.bell.hushed = self.now;
+        if shown.wish.marked {
             self.marks.clear();
         }
         match (shown.wish.action(), self.screen_context()) {

@@ -18,8 +18,6 @@ const STEADY: Duration = Duration::from_secs(1);
 /// Left alone for this long, a list goes back to showing what needs the operator.
 const UNATTENDED: Duration = Duration::from_mins(2);
 const TOAST: Duration = Duration::from_secs(5);
-/// A burst of alerts rings once.
-const BELL_GAP: Duration = Duration::from_secs(10);
 
 /// What the viewer shows, beside a list or on the whole screen.
 pub struct Window {
@@ -60,6 +58,7 @@ pub struct Background {
     pub glimpse: Asked<Exhibit, Option<String>>,
     pub head: Asked<Branch, Option<String>>,
     pub(super) review: Asked<(usize, Text), Reviewed>,
+    report: Asked<Option<Time>, Arc<Sheet>>,
     look: Asked<String, ()>,
 }
 
@@ -69,6 +68,7 @@ impl App {
         self.derive();
         self.aim_window();
         self.ask_for_look();
+        self.ask_for_alerts();
         if let Some(item) = self.focus() {
             self.ask_about(item);
         }
@@ -79,7 +79,8 @@ impl App {
     pub(super) fn derive(&mut self) {
         self.toast.take_if(|toast| matches!(toast.tone, Tone::Done | Tone::Note) && self.now.since(toast.at) > TOAST);
         if std::mem::take(&mut self.stale.tally) {
-            self.count();
+            self.tally = Tally::of(&self.projects, self.now);
+            self.marks.retain(|(project, key)| self.projects[*project].snapshot.entry(key).is_some());
         }
         self.panes = Panes::of(self, false);
         self.arrange();
@@ -95,17 +96,6 @@ impl App {
             dialog.fit(&self.projects, self.look.theme, self.size);
         }
         self.panes = std::mem::take(&mut self.panes).with_controls(self);
-    }
-
-    fn count(&mut self) {
-        let before = std::mem::replace(&mut self.tally, Tally::of(&self.projects, self.now));
-        // What was there at the start is not news, and nor is what the operator has just caused.
-        let news = before.complete && !self.tally.reasons.is_subset(&before.reasons) && self.idle() > STEADY;
-        if news && self.settings().alerts.bell && self.now.since(self.last_bell) > BELL_GAP {
-            self.last_bell = self.now;
-            self.effects.push(Effect::Ring);
-        }
-        self.marks.retain(|(project, key)| self.projects[*project].snapshot.entry(key).is_some());
     }
 
     fn arrange(&mut self) {
@@ -148,7 +138,7 @@ impl App {
             (Some(Topic::Item(_)), None) => sheets::gone(&mut sheet),
             (Some(Topic::Problems), _) => sheets::problems(&mut sheet, self),
             (Some(Topic::Roles), _) => sheets::roles(&mut sheet, self),
-            (Some(Topic::Report), _) => sheets::report(&mut sheet, self),
+            (Some(Topic::Report), _) => return self.report_sheet(sheet),
             (Some(Topic::Help { about, query }), _) => sheets::help(&mut sheet, self, *about, query),
             (None, None) => sheets::folded(&mut sheet, self),
         }
@@ -167,6 +157,19 @@ impl App {
         }
         blank.title = format!("{}  {}", plan.id, plan.title);
         self.background.review.about(&subject).map_or_else(|| blank.into(), |reviewed| reviewed.sheet.clone())
+    }
+
+    fn report_sheet(&mut self, mut blank: Sheet) -> Arc<Sheet> {
+        blank.title = "While you were away".into();
+        let (snapshots, since): (Vec<_>, _) =
+            (self.projects.iter().map(|p| p.snapshot.clone()).collect(), self.away_since);
+        let seconds: Vec<i64> = snapshots.iter().map(|snapshot| snapshot.at.0 / 1000).collect();
+        if self.background.report.ask(&since, digest(format!("{:?}", (seconds, blank.width, blank.theme)))) {
+            let aside = self.tally.pace().unwrap_or_default();
+            let sheet = Sheet { title: blank.title.clone(), aside, ..Sheet::new(blank.theme, blank.width) };
+            self.effects.push(Effect::Job(Job::Report { snapshots, since, sheet: sheet.into() }));
+        }
+        self.background.report.about(&since).cloned().unwrap_or_else(|| blank.into())
     }
 
     /// The revision of a plan that is on screen.
@@ -254,6 +257,8 @@ impl App {
                 }
                 self.background.review.answer = Some((subject, reviewed));
             }
+            Answer::Report(since, sheet) => self.background.report.answer = Some((since, sheet)),
+            Answer::Alerts(alerts) => self.hear_alerts(alerts),
             Answer::Revising(revision) => self.edit_plan(revision),
             Answer::Failed(why) => self.say(Tone::Failed, why),
         }

@@ -5,10 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use crate::engine::HEARTBEAT;
 use crate::model::*;
+use crate::tui::text::sparkline;
 
 /// One project, as its session last reported it.
 #[derive(Default)]
@@ -201,20 +202,16 @@ impl Id {
 }
 
 /// How far back the throughput reaches, in hours.
-pub const NIGHT: usize = 12;
+const NIGHT: usize = 12;
 
 /// The figures of all projects together. They take a pass over every task, so they are kept between frames.
 #[derive(Default)]
 pub struct Tally {
-    /// Every project has loaded.
-    pub complete: bool,
     pub needing: usize,
-    /// Each reason for attention, by project and task or plan.
-    pub(super) reasons: HashSet<(usize, Text, Need)>,
     pub pending_plans: usize,
     by_state: [usize; State::ALL.len()],
     /// Tasks finished in each hour, the present one last.
-    pub throughput: [u64; NIGHT],
+    throughput: [u64; NIGHT],
     /// Status words that map to no state, with the number of tasks that have each.
     pub unknown_words: BTreeMap<Text, usize>,
     pub roles: Vec<RoleStats>,
@@ -224,24 +221,19 @@ impl Tally {
     pub fn of(projects: &[Watched], now: Time) -> Tally {
         let snapshots = || projects.iter().map(|watched| &*watched.snapshot);
         let mut tally = Tally {
-            complete: projects.iter().all(|watched| watched.loading.is_none()),
             needing: snapshots().map(Snapshot::needing_operator).sum(),
             roles: role_stats(snapshots().flat_map(|snapshot| &snapshot.runs)),
             ..Tally::default()
         };
-        for (project, snapshot) in snapshots().enumerate() {
+        for snapshot in snapshots() {
             tally.roles.extend(snapshot.foreign_stats.iter().cloned());
-            snapshot.entries.iter().for_each(|entry| tally.add(project, entry, now));
-            for plan in snapshot.plans.iter().filter(|plan| plan.state == PlanState::Pending) {
-                tally.pending_plans += 1;
-                tally.reasons.insert((project, plan.id.clone(), Need::Approval));
-            }
+            tally.pending_plans += snapshot.plans.iter().filter(|plan| plan.state == PlanState::Pending).count();
+            snapshot.entries.iter().for_each(|entry| tally.add(entry, now));
         }
         tally
     }
 
-    fn add(&mut self, project: usize, entry: &Entry, now: Time) {
-        self.reasons.extend(entry.attention().iter().map(|attention| (project, entry.name(), attention.kind)));
+    fn add(&mut self, entry: &Entry, now: Time) {
         self.by_state[entry.state as usize] += 1;
         match (entry.state, entry.last_life) {
             (State::Unknown, _) => *self.unknown_words.entry(entry.status.clone()).or_default() += 1,
@@ -254,6 +246,12 @@ impl Tally {
 
     pub fn count(&self, state: State) -> usize {
         self.by_state[state as usize]
+    }
+
+    /// How much was finished through the night, if anything was.
+    pub fn pace(&self) -> Option<String> {
+        let finished: u64 = self.throughput.iter().sum();
+        (finished > 0).then(|| format!("{} {finished} done in {NIGHT}h", sparkline(&self.throughput)))
     }
 
     pub fn tasks(&self) -> usize {

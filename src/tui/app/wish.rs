@@ -7,11 +7,13 @@ use crate::model::{Actor, Draft};
 
 #[derive(Clone, Default)]
 pub struct Wish {
-    /// An action for each project that it concerns.
+    /// Each action with its project.
     pub parts: Vec<(usize, Action)>,
     pub force: bool,
     /// The text of a plan before it was edited.
     pub unrevised: Option<String>,
+    /// It is for the marked tasks.
+    pub(super) marked: bool,
     /// Names the typed text that went into it.
     pub(super) draft: Option<String>,
 }

@@ -30,7 +30,10 @@ impl Theme {
 
     pub fn task<'a>(&self, entry: &'a Entry) -> Badge<'a> {
         let (glyph, style) = match (entry.attention().first(), entry.state) {
-            (Some(attention), state) if entry.folded => (glyphs::state(state), self.need(attention.kind)),
+            // Its root is what asks for the decision.
+            (_, state) if entry.folded => {
+                return Badge { glyph: glyphs::state(state), word: state.name(), style: self.muted };
+            }
             (Some(attention), _) => (glyphs::need(attention.kind), self.need(attention.kind)),
             (None, State::Queued) if !entry.ready || !entry.approved => (glyphs::WAITING, self.muted),
             (None, State::Unknown) => (glyphs::PROBLEM, self.decide),

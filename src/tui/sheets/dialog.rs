@@ -6,7 +6,7 @@ use ratatui::text::Span;
 use super::Sheet;
 use crate::actions::{Action, Step};
 use crate::model::difference;
-use crate::tui::app::{Dialog, Watched};
+use crate::tui::app::{Dialog, Field, Watched};
 
 /// A change to thousands of tasks is judged by its title and its first steps.
 const MOST: usize = 500;
@@ -82,7 +82,7 @@ fn what_is_agreed_to(sheet: &mut Sheet, dialog: &Dialog, projects: &[Watched]) {
         }
         _ => {}
     }
-    if let Some(prompt) = dialog.prompt() {
+    if let Some(prompt) = dialog.prompt().filter(|_| dialog.amendable() == Some(Field::Prompt)) {
         sheet.section("PROMPT", "");
         sheet.text(prompt, sheet.theme.muted);
     }

@@ -22,6 +22,9 @@ pub fn empty(sheet: &mut Sheet, app: &App, listing: Listing) {
         Listing::Graph if app.has_any(listing) => {
             ("All the work is finished, so nothing waits on anything".into(), vec![])
         }
+        _ if listing.has_tasks() && app.projects.iter().any(|watched| !watched.snapshot.problems.is_empty()) => {
+            ("No task could be read".into(), vec![(key(Command::Problems), "shows what is wrong, and where")])
+        }
         Listing::Tasks | Listing::Board | Listing::Graph => {
             let names = some_of(app.projects.iter().map(|watched| &watched.name));
             let next = vec![

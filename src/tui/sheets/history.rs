@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::{Link, Sheet, ago, cost, joined, task, when};
+use super::{Link, Sheet, ago, joined, task, when};
 use crate::model::*;
 use crate::tui::app::{App, Item, Kind};
 use crate::tui::text::{pad, pad_left};
@@ -39,13 +39,13 @@ pub fn run(sheet: &mut Sheet, app: &App, run: &Run, full: bool) {
         (None, None) => "tokens unknown".into(),
         (input, output) => format!("{} tokens in, {} out", tokens(input), tokens(output)),
     };
-    sheet.field("Usage", &format!("{usage} · cost {}", cost(run.usage.cost_usd)), Style::new());
+    sheet.field("Usage", &format!("{usage} · cost {}", dollars(run.usage.cost_usd)), Style::new());
     if let Some(until) = run.rate_limited_until {
         sheet.field("Limit", &format!("its provider refuses more until {}", until.clock()), theme.decide);
     }
     if full {
         sheet.field("Branch", run.worktree.as_ref().map_or("", |worktree| &worktree.branch), Style::new());
-        sheet.field_of("Runs", vec![Span::styled(spec.command.join(" "), theme.muted)], 2);
+        sheet.field_of("Starts", vec![Span::styled(spec.command.join(" "), theme.muted)], 2);
         sheet.field("Log", &run.log().display().to_string(), theme.muted);
     }
 }
@@ -61,7 +61,7 @@ fn thousands(count: u64) -> String {
 /// A run in one line, which leads to its output.
 pub(super) fn run_line(sheet: &mut Sheet, app: &App, run: &Run) {
     let facts = [when(run.queued_at, app.now), run.elapsed(app.now).map(brief).unwrap_or_default()];
-    let facts = joined(facts.into_iter().chain(run.usage.cost_usd.map(|usd| cost(Some(usd)))));
+    let facts = joined(facts.into_iter().chain(run.usage.cost_usd.map(|usd| dollars(Some(usd)))));
     let said = format!("{} {} {}  ", run.id, run.spec.role, run.ending());
     let line = vec![sheet.theme.run(run).mark(), said.into(), Span::styled(facts, sheet.theme.muted)];
     sheet.link(Link::Show(Exhibit::of_run(run)), |sheet| sheet.put_at_most(line, 2, 2));
@@ -79,12 +79,12 @@ pub fn roles(sheet: &mut Sheet, app: &App) {
         );
         for role in &snapshot.roles {
             let program = role.command.first().cloned().or(snapshot.agent_for(role).map(|agent| agent.name().into()));
-            let facts = joined([role.kind.name(), program.as_deref().unwrap_or("no agent is installed"), &role.origin]);
-            let purpose = if role.purpose.is_empty() { String::new() } else { format!("{}  ", role.purpose) };
-            let name = format!("{:<13} ", role.name);
+            let facts = format!("{:<10} {:<9} ", role.kind.name(), program.as_deref().unwrap_or("no agent"));
+            let origin = if role.origin == "built in" { String::new() } else { format!("  {}", role.origin) };
+            let (name, muted) = (format!("{:<12} ", role.name), sheet.theme.muted);
             sheet.put(
-                vec![Span::styled(name, sheet.theme.heading), purpose.into(), Span::styled(facts, sheet.theme.muted)],
-                14,
+                vec![name.into(), Span::styled(facts, muted), Span::raw(&role.purpose), Span::styled(origin, muted)],
+                34,
             );
         }
     }
@@ -119,7 +119,7 @@ pub fn role_table(sheet: &mut Sheet, app: &App) {
             number(stats.timeouts, theme.failed),
             time(stats.p50),
             time(stats.p95),
-            (cost(stats.cost_usd), stats.cost_usd.map_or(theme.muted, |_| plain)),
+            (dollars(stats.cost_usd), stats.cost_usd.map_or(theme.muted, |_| plain)),
         ];
         let cells = cells
             .into_iter()

@@ -21,6 +21,7 @@ pub use report::report;
 pub use sheet::{Link, Sheet};
 
 use super::app::{App, Item, Thing};
+use super::commands::Command;
 use crate::model::{Time, brief};
 
 /// Describes an item: in full, or in the few lines under a narrow list.
@@ -32,6 +33,11 @@ pub fn describe(sheet: &mut Sheet, app: &App, item: Item, full: bool) {
         Thing::Verdict(ruling) => verdict::describe(sheet, app, item, ruling, full),
         Thing::Journal(entry) => history::journal_entry(sheet, app, item, entry),
     }
+}
+
+/// A command's key, for [`Sheet::next`].
+fn key(app: &App, command: Command) -> String {
+    format!("{0}{1}{0}", sheet::KEY, app.key(command))
 }
 
 fn ago(app: &App, at: Time) -> String {
@@ -47,9 +53,4 @@ pub fn when(at: Time, now: Time) -> String {
 fn joined<T: AsRef<str>>(parts: impl IntoIterator<Item = T>) -> String {
     let parts: Vec<T> = parts.into_iter().filter(|part| !part.as_ref().is_empty()).collect();
     parts.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(" · ")
-}
-
-/// A cost that was not reported is unknown, which is not nothing.
-pub fn cost(usd: Option<f64>) -> String {
-    usd.map_or("unknown".into(), |usd| format!("${usd:.2}"))
 }

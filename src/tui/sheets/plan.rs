@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::{Link, Sheet, ago, joined, verdict};
+use super::{Link, Sheet, ago, joined, key, verdict};
 use crate::model::*;
 use crate::tui::app::App;
 use crate::tui::commands::Command;
@@ -15,9 +15,14 @@ pub fn describe(sheet: &mut Sheet, app: &App, plan: &Plan) {
     sheet.title = format!("{}  {}", plan.id, plan.title);
     let style = sheet.theme.plan(plan).style;
     match (&plan.broken, plan.state) {
-        (Some(why), _) => sheet.field("Why", &format!("it cannot be read: {why}"), style),
+        (Some(why), _) => sheet.alarm("Why", style, &format!("it cannot be read: {why}"), 2),
         (None, PlanState::Pending) => {
-            sheet.field("Why", &format!("waiting for your approval for {}", brief(app.now.since(plan.since))), style);
+            sheet.alarm(
+                "Why",
+                style,
+                &format!("waiting for your approval for {}", brief(app.now.since(plan.since))),
+                1,
+            );
         }
         (None, state) => sheet.field("Now", &format!("{} {}", state.name(), ago(app, plan.since)), Style::new()),
     }
@@ -29,16 +34,12 @@ pub fn describe(sheet: &mut Sheet, app: &App, plan: &Plan) {
     }
     if plan.state == PlanState::Pending {
         let [open, approve, reject] =
-            [Command::Open, Command::Approve, Command::Reject].map(|command| app.key(command));
-        sheet.field(
-            "Next",
-            &format!("press {open} to review it, {approve} to approve, {reject} to send it back"),
-            Style::new(),
-        );
+            [Command::Open, Command::Approve, Command::Reject].map(|command| key(app, command));
+        sheet.next(&format!("press {open} to review it, {approve} to approve, {reject} to send it back"));
     }
 }
 
-/// All of it: what speaks against it and what has changed come before the text.
+/// All of it. What speaks against it comes first, and the text last.
 pub fn review(sheet: &mut Sheet, plan: &Plan, review: &PlanReview, left_out: &[Text]) {
     let (theme, content) = (sheet.theme, &review.content);
     sheet.title = format!("{}  {}", plan.id, plan.title);
@@ -48,25 +49,25 @@ pub fn review(sheet: &mut Sheet, plan: &Plan, review: &PlanReview, left_out: &[T
         PlanState::Pending => format!("awaits your decision since {}", plan.since.clock()),
         state => format!("{} at {}", state.name(), plan.since.local().format("%b %d %H:%M")),
     };
+    let state = if review.earlier.is_some() { format!("revised; {state}") } else { state };
     let file = plan.file.as_ref().map(|file| format!("  {}", file.display())).unwrap_or_default();
     sheet.put(vec![badge.mark(), Span::styled(state, badge.style), Span::styled(file, theme.muted)], 2);
     sheet.field("Broken", plan.broken.as_deref().unwrap_or_default(), theme.failed);
     sheet.field("Note", &plan.note, Style::new());
     if review.changed_since_submitted {
         sheet.text("! It has changed since it was submitted.", theme.decide);
+        changes(sheet, review, "since it was submitted");
     }
 
     if plan.state == PlanState::Pending && !content.tasks.is_empty() {
         checks(sheet, &review.checks);
     }
     review.critic.iter().for_each(|run| critique(sheet, run));
-    let difference = review.difference();
-    if !difference.is_empty() {
-        sheet.section("CHANGES", "since the last revision");
-        sheet.diff(&difference);
-    }
     if !content.tasks.is_empty() {
         waves(sheet, plan, review, &left_out.iter().collect());
+    }
+    if !review.changed_since_submitted {
+        changes(sheet, review, "since the last revision");
     }
     let prose = content.text.get(content.prose_from..).unwrap_or_default();
     if !prose.trim().is_empty() {
@@ -75,6 +76,14 @@ pub fn review(sheet: &mut Sheet, plan: &Plan, review: &PlanReview, left_out: &[T
     }
     // What front matter says of each task is approved too, and is not in the prose.
     sheet.list("THE TASKS IN FULL", content.tasks.iter().filter(|_| content.prose_from > 0), usize::MAX, in_full);
+}
+
+fn changes(sheet: &mut Sheet, review: &PlanReview, since: &str) {
+    let difference = review.difference();
+    if !difference.is_empty() {
+        sheet.section("CHANGES", since);
+        sheet.diff(&difference);
+    }
 }
 
 fn checks(sheet: &mut Sheet, checks: &[Check]) {

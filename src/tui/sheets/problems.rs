@@ -32,10 +32,6 @@ pub fn banners(app: &App) -> Vec<Banner> {
         } else if let Some(why) = &shift.paused {
             raise(format!("{place}the autopilot has paused: {why}"), theme.decide, Command::Journal);
         }
-        shift
-            .alert_fault
-            .iter()
-            .for_each(|why| raise(format!("{place}alerts are failing: {why}"), theme.failed, Command::Problems));
     }
     let snapshots = || app.projects.iter().map(|watched| &watched.snapshot);
     let problems = || snapshots().map(|snapshot| &snapshot.problems).chain([&app.look.problems]);
@@ -67,11 +63,22 @@ pub fn problems(sheet: &mut Sheet, app: &App) {
     sheet.title = "Problems".into();
     for Watched { name, snapshot, died, .. } in &app.projects {
         let of = |title: &str| if app.projects.len() > 1 { format!("{title} OF {name}") } else { title.into() };
-        let alerts = snapshot.autopilot.as_ref().and_then(|pilot| pilot.shift.alert_fault.as_ref());
-        sheet.list(&of("FAULTS"), died.iter().chain(alerts), MOST, |sheet, why| sheet.bullet(why, theme.failed));
+        sheet.list(&of("FAULT"), died, 1, |sheet, why| sheet.text(why, theme.failed));
+        if snapshot.autopilot.as_ref().is_some_and(|pilot| !pilot.alive) {
+            sheet.section(&of("AUTOPILOT"), "");
+            sheet.text(&format!("It has died. Press {} to start it again.", app.key(Command::Autopilot)), theme.failed);
+        }
         sheet
             .list(&of("FILES"), &snapshot.problems, MOST, |sheet, found| problem(sheet, &snapshot.project.root, found));
         sheet.list(&of("NOTICES"), &snapshot.notices, MOST, |sheet, notice| sheet.bullet(notice, theme.decide));
+        if let Some(untrusted) = &snapshot.project.untrusted {
+            let (held, key) = (some_of(&untrusted.sections), app.key(Command::Trust));
+            sheet.section(&of("TRUST"), "");
+            sheet.text(
+                &format!("swarmdeck.toml sets {held}. Press {key} to read it, and to let that take effect."),
+                theme.decide,
+            );
+        }
         if let Freshness::Polling(why) = &snapshot.freshness {
             sheet.section(&of("POLLING"), "");
             sheet.text(&format!("Changes are found on a timer, because {why}."), Style::new());

@@ -33,6 +33,7 @@ pub struct Sheet {
 }
 
 const LABEL: usize = 7;
+pub(super) const KEY: char = '\u{1f}';
 
 impl Sheet {
     pub fn new(theme: Theme, width: usize) -> Sheet {
@@ -65,7 +66,7 @@ impl Sheet {
             rows.truncate(most);
             if let Some((last, before)) = rows.last_mut().and_then(|row| row.spans.split_last_mut()) {
                 let room = self.width.saturating_sub(before.iter().map(|span| width(&span.content)).sum());
-                last.content = fit(&format!("{}{}…", last.content, rest.trim_start()), room).into_owned().into();
+                last.content = fit(&format!("{} {}…", last.content, rest.trim_start()), room).into_owned().into();
             }
         }
         self.lines.extend(rows);
@@ -88,6 +89,21 @@ impl Sheet {
     pub fn field_of(&mut self, label: &str, value: Vec<Span>, most: usize) {
         let label = Span::styled(pad(label, LABEL.max(label.chars().count().min(24) + 1)), self.theme.muted);
         self.put_at_most([label].into_iter().chain(value).collect::<Line>(), LABEL, most);
+    }
+
+    /// A field whose label carries the colour. A terminal's own yellow is too pale for a sentence on a light ground.
+    pub fn alarm(&mut self, label: &str, style: Style, value: &str, most: usize) {
+        self.put_at_most(vec![Span::styled(pad(label, LABEL), style.bold()), value.into()], LABEL, most);
+    }
+
+    /// What to do next, with the keys between [`KEY`]s picked out.
+    pub fn next(&mut self, advice: &str) {
+        let styles = [Style::new(), self.theme.accent.bold()].into_iter().cycle();
+        self.field_of(
+            "Next",
+            advice.split(KEY).zip(styles).map(|(text, style)| Span::styled(text, style)).collect(),
+            2,
+        );
     }
 
     pub fn bullet(&mut self, text: &str, style: Style) {

@@ -3,7 +3,8 @@
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::{Link, Sheet, ago, history, joined, verdict};
+use super::{Link, Sheet, ago, history, joined, key, verdict};
+use crate::actions::policy;
 use crate::model::*;
 use crate::tui::app::{App, Item, Kind, Listing};
 use crate::tui::commands::Command;
@@ -44,12 +45,12 @@ fn summary(sheet: &mut Sheet, app: &App, item: Item, entry: &Entry, full: bool) 
     if let Some(stale) = &stale {
         sheet.field_of("Stale", vec![Span::styled(stale, theme.failed)], rows(1));
     }
-    let reasons = entry.attention().iter().enumerate().map(|(number, Attention { kind, why })| {
-        Span::styled(format!("{}{why}", if number > 0 { "; " } else { "" }), theme.need(*kind))
-    });
     match entry.attention() {
         [] => sheet.field_of("Now", vec![standing(app, item, entry).into()], rows(2)),
-        _ => sheet.field_of("Why", reasons.collect(), rows(2)),
+        reasons => {
+            let why = reasons.iter().map(|reason| reason.why.as_str()).collect::<Vec<_>>().join("; ");
+            sheet.alarm("Why", theme.need(reasons[0].kind), &why, rows(2));
+        }
     }
     if let Some((at, said)) = last_word(app, item, entry).filter(|_| full || stale.is_none()) {
         let at = at.map(|at| at.local().format("%H:%M:%S  ").to_string()).unwrap_or_default();
@@ -63,9 +64,15 @@ fn summary(sheet: &mut Sheet, app: &App, item: Item, entry: &Entry, full: bool) 
     if !held.is_empty() && !entry.state.is_closed() {
         sheet.field_of("Holds", vec![held.into()], 1);
     }
-    if let Some(next) = next(app, item, entry) {
-        sheet.field_of("Next", vec![next.into()], 2);
-    }
+    let stuck = entry.needs(Need::Stuck).is_some();
+    let next = match (policy::outlook(snapshot, item.index(), app.now), next(app, item, entry)) {
+        (Some(autopilot), Some(_)) if stuck => {
+            Some(format!("{autopilot}, or press {} yourself", key(app, Command::Resume)))
+        }
+        (Some(autopilot), Some(yours)) => Some(format!("{autopilot}; or {yours}")),
+        (autopilot, yours) => autopilot.or(yours),
+    };
+    next.into_iter().for_each(|next| sheet.next(&next));
 }
 
 /// One task with its title, or several by name.
@@ -114,7 +121,7 @@ fn last_word(app: &App, item: Item, entry: &Entry) -> Option<(Option<Time>, Stri
 /// What to press.
 fn next(app: &App, item: Item, entry: &Entry) -> Option<String> {
     use Command::*;
-    let key = |command| app.key(command);
+    let key = |command| key(app, command);
     let look = if app.exhibits(item).is_empty() { String::new() } else { format!("{} to see why, ", key(Evidence)) };
     let need = entry.attention().first().map(|attention| attention.kind);
     let handed_in = matches!(entry.state, State::Verifying | State::Done);
@@ -152,7 +159,7 @@ fn in_graph(sheet: &mut Sheet, app: &App, item: Item, entry: &Entry) {
     let snapshot = app.snapshot(item);
     let or_nothing = |names: String| vec![if names.is_empty() { "nothing".into() } else { names.into() }];
     if let Some(why) = entry.needs(Need::Blocked) {
-        sheet.field_of("Why", vec![Span::styled(why, sheet.theme.decide)], 1);
+        sheet.alarm("Why", sheet.theme.decide, why, 1);
     }
     sheet.field_of("Waits", or_nothing(some_of(snapshot.unmet(item.index()))), 1);
     sheet.field_of("Holds", or_nothing(names(snapshot, snapshot.held_up(item.index()))), 1);
@@ -166,8 +173,11 @@ fn facts(sheet: &mut Sheet, app: &App, item: Item, entry: &Entry) {
     let (plain, muted) = (Style::new(), sheet.theme.muted);
     let labelled = |label: &str, value: &str| if value.is_empty() { String::new() } else { format!("{label} {value}") };
     let timeout = entry.timeout.map(brief).unwrap_or_default();
-    let state =
-        [labelled("status", &entry.status), labelled("priority", &entry.priority), labelled("timeout", &timeout)];
+    let state = [
+        labelled("written", if entry.status == entry.state.name() { "" } else { &entry.status }),
+        labelled("priority", &entry.priority),
+        labelled("timeout", &timeout),
+    ];
     sheet.gap();
     sheet.field("State", &joined([entry.state.name().to_owned()].into_iter().chain(state)), plain);
     sheet.field("Role", &joined([entry.role.to_string(), labelled("held by", &entry.owner)]), plain);

@@ -107,17 +107,15 @@ pub(super) fn finding(sheet: &mut Sheet, finding: &Finding) {
 /// Kenaz's score is a trend to look at, never a judgement, so it has no colour.
 fn health(sheet: &mut Sheet, snapshot: &Snapshot, entry: Option<&Entry>) {
     let Some([Some((before, was)), Some((after, is))]) = entry.map(|entry| &entry.story().health) else { return };
-    let latest = snapshot
-        .verdicts
-        .iter()
-        .take(MOST)
-        .filter_map(|ruling| snapshot.entries[ruling.entry?].story().health[1].as_ref());
-    let mut scores: Vec<f64> = latest.map(|(score, _)| *score).take(24).collect();
+    let mut seen = foldhash::HashSet::default();
+    let latest = snapshot.verdicts.iter().take(MOST).filter_map(|ruling| ruling.entry).filter(|&at| seen.insert(at));
+    let mut scores: Vec<f64> =
+        latest.filter_map(|at| Some(snapshot.entries[at].story().health[1].as_ref()?.0)).take(24).collect();
     scores.reverse();
     let lowest = scores.iter().copied().fold(f64::INFINITY, f64::min);
     let heights: Vec<u64> = scores.iter().map(|score| ((score - lowest) * 100.0) as u64).collect();
     let trend =
-        if heights.len() > 1 { format!("   {} over the latest verdicts", sparkline(&heights)) } else { String::new() };
+        if heights.len() > 1 { format!("   {} over the latest tasks", sparkline(&heights)) } else { String::new() };
     sheet.section("HEALTH", "a trend, not a judgement");
     sheet.text(&format!("{before} {was} → {after} {is} ({:+.1}){trend}", after - before), Style::new());
 }

@@ -13,23 +13,25 @@ use crate::tui::text::fit;
 
 impl Canvas<'_> {
     pub fn board(&mut self) {
-        let (app, muted) = (self.app, self.theme.muted);
+        let (app, muted, pitch) = (self.app, self.theme.muted, self.app.panes.card_pitch());
         let Columns { shown, hidden: (before, after) } = Columns::of(app);
         for (number, &(group, area)) in shown.iter().enumerate() {
-            let mut heading = Rect { x: area.x + 1, width: area.width.saturating_sub(2), ..area };
+            let mut heading = Rect { x: area.x + 1, width: area.width.saturating_sub(1), ..area };
             if number == 0 && before > 0 {
                 heading = self.write(heading, Span::styled(format!("‹{before} "), self.theme.accent));
             }
             if number + 1 == shown.len() && after > 0 {
-                heading = self.write_right(heading, Span::styled(format!("{after}›"), self.theme.accent));
+                heading = self.write_right(heading, Span::styled(format!("{after}› "), self.theme.accent));
             }
-            self.heading(heading, group);
+            let rest = self.write(heading, self.heading(group, heading.width));
+            let rule = "─".repeat(rest.width.saturating_sub(2).into());
+            self.write(rest, Span::styled(format!(" {rule}"), self.theme.border));
 
             let (top, span, room) =
                 (Columns::top(app, group), &app.list.spans[group], app.panes.list_room(app.list.listing));
             for (card, row) in (span.start + 1 + top..span.end).take(room).enumerate() {
                 let place = Rect {
-                    y: area.y + 1 + card as u16 * CARD,
+                    y: area.y + 1 + card as u16 * pitch,
                     height: CARD,
                     width: area.width.saturating_sub(1),
                     ..area
@@ -39,8 +41,8 @@ impl Canvas<'_> {
             if span.len() == 1 {
                 area.rows().skip(1).take(1).for_each(|row| _ = self.write(row, Span::styled("  –", muted)));
             }
-            let cards = Rect { y: area.y + 1, height: room as u16 * CARD, ..area };
-            self.scrollbar(cards, top * usize::from(CARD), (span.len() - 1) * usize::from(CARD));
+            let cards = Rect { y: area.y + 1, height: room as u16 * pitch, ..area };
+            self.scrollbar(cards, top * usize::from(pitch), (span.len() - 1) * usize::from(pitch));
         }
     }
 

@@ -7,11 +7,11 @@ use ratatui::widgets::{Clear, Widget};
 
 use super::Canvas;
 use crate::model::{Freshness, State, brief, count};
-use crate::tui::app::{Grouping, NIGHT, Overlay, Shape, Sort, TABS, Toast, Tone, Zoom};
+use crate::tui::app::{Grouping, Listing, Overlay, Shape, Sort, TABS, Toast, Tone, Zoom};
 use crate::tui::commands::Command;
 use crate::tui::look::{glyphs, spell};
 use crate::tui::sheets::{self, Sheet};
-use crate::tui::text::{fit, sparkline, width};
+use crate::tui::text::fit;
 
 fn inset(area: Rect) -> Rect {
     area.inner(Margin::new(1, 0))
@@ -29,16 +29,24 @@ impl Canvas<'_> {
             [only] => fit(&only.name, usize::from(row.width) / 4).into_owned(),
             several => count(several.len(), "project"),
         };
-        let mut row = self.write(row, Span::styled(name, theme.heading));
-        for figure in self.figures() {
-            // A figure that does not fit is left out whole.
-            if figure.iter().map(|span| width(&span.content)).sum::<usize>() + 4 <= row.width.into() {
-                row = self.write(row, [vec!["   ".into()], figure].concat());
-            }
+        let row = self.write(row, Span::styled(name, theme.heading));
+        let mut figures = self.figures();
+        let length = |figures: &[(u8, Vec<Span>)], gap: usize| {
+            figures.iter().flat_map(|(_, spans)| spans).map(Span::width).sum::<usize>() + gap * (figures.len() + 1)
+        };
+        while length(&figures, 2) > row.width.into()
+            && let Some(least) = figures.iter().map(|(rank, _)| *rank).max()
+        {
+            figures.retain(|(rank, _)| *rank != least);
         }
+        let gap = Span::raw(if length(&figures, 3) > row.width.into() { "  " } else { "   " });
+        self.write(
+            row,
+            figures.into_iter().flat_map(|(_, spans)| [vec![gap.clone()], spans].concat()).collect::<Vec<_>>(),
+        );
 
         let Some(row) = rows.next() else { return };
-        let after_tabs = app.panes.tabs.last().map_or(row.x, |tab| tab.area.right() + 2).min(row.right());
+        let after_tabs = app.panes.tabs.last().map_or(row.x, |tab| tab.area.right() + 1).min(row.right());
         let modes = self.modes();
         let room = Rect { x: after_tabs, width: row.right() - after_tabs, ..row };
         (1..=modes.len()).rev().find(|&some| self.write_right(room, modes[..some].to_vec()) != room);
@@ -55,44 +63,32 @@ impl Canvas<'_> {
         }
     }
 
-    /// The most important first.
-    fn figures(&self) -> Vec<Vec<Span<'static>>> {
+    /// Each with its rank. Those of the highest are left out first when there is no room for all.
+    fn figures(&self) -> Vec<(u8, Vec<Span<'static>>)> {
         let (tally, theme) = (&self.app.tally, self.theme);
         let of = |state, style| {
             let text = format!("{} {} {state}", glyphs::state(state), tally.count(state));
             vec![Span::styled(text, if tally.count(state) == 0 { theme.muted } else { style })]
         };
         let needs = match tally.needing {
-            0 if tally.tasks() == 0 => return Vec::new(),
             // With a file unread, nobody can say that nothing does.
-            0 if !tally.complete || !sheets::banners(self.app).is_empty() => None,
+            0 if tally.tasks() == 0 || self.app.is_loading() || !sheets::banners(self.app).is_empty() => None,
             0 => Some(Span::styled("nothing needs you", theme.muted)),
             1 => Some(Span::styled("! 1 needs you", theme.decide.bold())),
             many => Some(Span::styled(format!("! {many} need you"), theme.decide.bold())),
         };
         let (done, total) = (tally.count(State::Done), tally.tasks() - tally.count(State::Shelved));
         let filled = (10 * done).checked_div(total).unwrap_or(0);
-        let finished: u64 = tally.throughput.iter().sum();
-        let mut figures: Vec<_> = needs.map(|needs| vec![needs]).into_iter().collect();
-        figures.extend([of(State::Running, Style::new()), of(State::Queued, theme.muted)]);
-        let progress = Span::styled(format!("✓ {done}/{total}"), theme.muted);
-        if self.app.size.width < 120 {
-            figures.insert(figures.len() - 1, vec![progress]);
-            let last = figures.len() - 1;
-            if self.app.size.width >= 80 && total < 100 {
-                figures.swap(last - 1, last);
-            }
-        } else {
-            let bar = [Span::raw("━".repeat(filled)), Span::styled("─".repeat(10 - filled), theme.border)];
-            figures.push([progress, Span::styled(" done ", theme.muted)].into_iter().chain(bar).collect());
-        }
-        if finished > 0 {
-            figures.push(vec![Span::styled(
-                format!("{} {finished} in {NIGHT}h", sparkline(&tally.throughput)),
-                theme.muted,
-            )]);
-        }
-        figures
+        let bar = vec![Span::raw("━".repeat(filled)), Span::styled("─".repeat(10 - filled), theme.border)];
+        let figures = [
+            (0, needs.into_iter().collect()),
+            (1, of(State::Running, Style::new())),
+            (3, of(State::Queued, theme.muted)),
+            (2, vec![Span::styled(format!("✓ {done}/{total}"), theme.muted)]),
+            (5, bar),
+            (4, tally.pace().map(|pace| Span::styled(pace, theme.muted)).into_iter().collect()),
+        ];
+        figures.into_iter().filter(|(rank, spans)| !spans.is_empty() && (*rank == 0 || tally.tasks() > 0)).collect()
     }
 
     /// How far the view can be relied on: as far as its worst project's.
@@ -132,9 +128,15 @@ impl Canvas<'_> {
     }
 
     pub fn banners(&mut self) {
-        for (banner, row) in sheets::banners(self.app).into_iter().zip(inset(self.app.panes.banners).rows()) {
-            let key = Span::styled(format!("  {} ", self.app.key(banner.command)), self.theme.accent);
-            let row = self.write_right(row, vec![key, Span::styled(banner.command.label(), self.theme.muted)]);
+        let (banners, area) = (sheets::banners(self.app), inset(self.app.panes.banners));
+        let hidden = banners.len().saturating_sub(area.height.into());
+        for (banner, row) in banners.into_iter().zip(area.rows()) {
+            let (command, label) = match hidden {
+                1.. if row.bottom() == area.bottom() => (Command::Problems, format!("and {hidden} more")),
+                _ => (banner.command, banner.command.label()),
+            };
+            let key = Span::styled(format!("  {} ", self.app.key(command)), self.theme.accent);
+            let row = self.write_right(row, vec![key, Span::styled(label, self.theme.muted)]);
             self.write(row, Span::styled(format!("{} {}", glyphs::PROBLEM, banner.text), banner.style));
         }
     }
@@ -197,6 +199,7 @@ impl Canvas<'_> {
             (!lens.query.is_empty()).then(|| format!("{query}{} shown", app.list.count())),
             (lens.grouping != Grouping::State && arranged).then(|| format!("by {:?}", lens.grouping).to_lowercase()),
             (lens.sort != Sort::Urgency && arranged).then(|| format!("{:?} order", lens.sort).to_lowercase()),
+            (listing == Listing::Graph).then(|| "dependencies".into()),
             (app.zoom != Zoom::None).then(|| "zoomed".into()),
         ];
         let text: String = parts.into_iter().flatten().map(|part| format!("   {part}")).collect();

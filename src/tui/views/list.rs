@@ -38,9 +38,9 @@ impl Canvas<'_> {
                         .iter()
                         .map(|&column| set(column, vec![Span::styled(column.form().0, self.theme.muted)]));
                     let rest = self.write_right(inner, titles.flatten().collect::<Vec<_>>());
-                    self.heading(rest, list.group_at(top + usize::from(*row == Row::Gap)));
+                    self.write(rest, self.heading(list.group_at(top + usize::from(*row == Row::Gap)), rest.width));
                 }
-                Row::Heading(group) => self.heading(inner, group as usize),
+                Row::Heading(group) => _ = self.write(inner, self.heading(group as usize, inner.width)),
                 Row::Item(item) => self.row(inner, item, &columns, name_width, selected),
                 Row::Gap => {}
             }
@@ -56,7 +56,8 @@ impl Canvas<'_> {
         area.rows().for_each(|row| _ = self.write(row, Span::styled(glyphs::CURSOR, self.theme.accent)));
     }
 
-    pub fn heading(&mut self, row: Rect, number: usize) {
+    /// A group's name and size, in at most `room` columns.
+    pub fn heading(&self, number: usize, room: u16) -> Vec<Span<'static>> {
         let (group, theme) = (&self.app.list.groups[number], self.theme);
         let folded = self.app.list.is_folded(number) && !group.items.is_empty();
         let style = match group.weight {
@@ -64,9 +65,10 @@ impl Canvas<'_> {
             Weight::Plain => theme.heading,
             Weight::Quiet => theme.muted,
         };
-        let name = fit(&group.name, usize::from(row.width).saturating_sub(8));
-        let name = if folded { format!("{} {name}", glyphs::FOLDED) } else { name.into() };
-        self.write(row, vec![Span::styled(name, style), Span::styled(format!(" {}", group.items.len()), theme.muted)]);
+        let name = if folded { format!("{} {}", glyphs::FOLDED, group.name) } else { group.name.clone() };
+        let size = format!("{}{}", if name.ends_with(char::is_numeric) { " · " } else { " " }, group.items.len());
+        let name = fit(&name, usize::from(room).saturating_sub(width(&size))).into_owned();
+        vec![Span::styled(name, style), Span::styled(size, theme.muted)]
     }
 
     fn row(&mut self, row: Rect, item: Item, columns: &[Column], name_width: usize, selected: bool) {

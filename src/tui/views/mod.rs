@@ -94,7 +94,7 @@ impl Canvas<'_> {
             let size = (room * room / length).max(1);
             let start = (top * (room - size)).div_ceil(length - room).min(room - size);
             for row in area.rows().skip(start).take(size) {
-                self.write_right(row, Span::styled("┃", self.theme.muted));
+                self.write_right(row, Span::styled("▐", self.theme.border));
             }
         }
     }

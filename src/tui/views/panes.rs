@@ -12,14 +12,14 @@ use crate::tui::viewer::Styles;
 impl Canvas<'_> {
     pub fn panes(&mut self) {
         let (app, panes, theme) = (self.app, &self.app.panes, self.theme);
-        for row in panes.divider.rows() {
-            let joins = row.y == panes.output.y && !panes.output.is_empty();
-            let glyph = if row.y == panes.divider.y {
-                "┌"
-            } else if joins {
-                "├"
-            } else {
-                "│"
+        let beside_list = !panes.list.is_empty() && !panes.divider.is_empty();
+        for row in panes.divider.rows().chain(panes.lower_divider.rows()) {
+            let glyph = match row.y {
+                y if y == panes.lower_divider.y && beside_list => "┼",
+                y if y == panes.divider.y && beside_list => "┌",
+                y if y == panes.divider.y || y == panes.lower_divider.y => "┬",
+                y if y == panes.output.y && !panes.output.is_empty() => "├",
+                _ => "│",
             };
             self.write(row, Span::styled(glyph, theme.border));
         }
@@ -38,16 +38,17 @@ impl Canvas<'_> {
             sheets::role_table(&mut roles, app);
             self.sheet(panes.roles, &roles, 0);
             self.sheet(panes.journal, &self.latest_changes(), 0);
-            self.write(
-                Rect { x: panes.divider.x, ..panes.roles }.intersection(panes.journal),
-                Span::styled("┼", theme.border),
-            );
         }
     }
 
     fn sheet(&mut self, pane: Rect, sheet: &Sheet, top: usize) {
         self.rule(pane, Span::styled(&sheet.title, self.theme.heading), Span::styled(&sheet.aside, self.theme.muted));
-        self.lines(text_area(pane), sheet, top);
+        let mut area = text_area(pane);
+        // Where the rest cannot be scrolled to, a heading with nothing under it is only noise.
+        if self.app.page().is_none() && sheet.sections.contains(&usize::from(area.height.saturating_sub(1))) {
+            area.height = area.height.saturating_sub(1);
+        }
+        self.lines(area, sheet, top);
     }
 
     pub fn lines(&mut self, area: Rect, sheet: &Sheet, top: usize) {

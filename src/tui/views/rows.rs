@@ -9,7 +9,7 @@ use super::Canvas;
 use crate::model::*;
 use crate::tui::app::{Item, Listing, Thing};
 use crate::tui::look::{Badge, glyphs};
-use crate::tui::sheets::{cost, when};
+use crate::tui::sheets::when;
 use crate::tui::text::sparkline;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -135,11 +135,14 @@ impl<'a> Canvas<'a> {
             (Column::Age, Thing::Verdict(ruling)) => age(ruling.at),
             (Column::Time, Thing::Run(run)) => run.elapsed(app.now).map(brief).unwrap_or_default(),
             (Column::Cost, Thing::Run(run)) if run.spec.kind != Work::Verify && run.started_at.is_some() => {
-                cost(run.usage.cost_usd)
+                dollars(run.usage.cost_usd)
             }
             (Column::Tasks, Thing::Plan(plan)) if steps(plan) > 0 => steps(plan).to_string(),
-            (Column::WaitsOn, Thing::Task(_)) => {
-                app.snapshot(item).unmet(item.index()).iter().take(9).cloned().collect::<Vec<_>>().join(" ")
+            (Column::WaitsOn, Thing::Task(entry)) => {
+                let snapshot = app.snapshot(item);
+                let others = snapshot.graph.waits_on(item.index()).map(|at| &snapshot.entries[at]);
+                let open = others.filter(|other| other.state != State::Done).map(Entry::name);
+                open.chain(entry.story().unknown_dependencies.iter().cloned()).take(9).collect::<Vec<_>>().join(" ")
             }
             _ => String::new(),
         };

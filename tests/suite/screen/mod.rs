@@ -1,1 +1,9 @@
-//! The TUI, in snapshots and in a pseudo-terminal.
+//! The terminal interface: without a terminal at a fixed moment, and as the real binary in a pseudo-terminal.
+
+mod lifecycle;
+mod looks;
+mod moves;
+mod pictures;
+mod rig;
+mod scenes;
+mod session;

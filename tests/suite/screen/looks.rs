@@ -1,0 +1,127 @@
+//! A snapshot of every screen and dialog, small and large. `cargo insta review` shows what a change did to them.
+
+use swarmdeck::engine::Update;
+use swarmdeck::tui::app::Message;
+
+use super::rig::{Rig, Scene};
+use super::scenes::{broken, busy, calm, wide_characters};
+
+/// A name, a project, and the keys that lead to the screen.
+pub type Screen = (&'static str, fn() -> Scene, &'static str);
+
+pub const SCREENS: &[Screen] = &[
+    ("busy", busy, ""),
+    ("calm", calm, ""),
+    ("empty", Scene::new, ""),
+    ("broken", broken, ""),
+    ("wide_characters", wide_characters, ""),
+    ("wide_characters_board", wide_characters, "2"),
+    ("wide_characters_dialog", wide_characters, "r"),
+    ("failed", busy, "j"),
+    ("task", busy, "enter"),
+    ("evidence", busy, "j e"),
+    ("board", busy, "2"),
+    ("board_by_role", busy, "2 O down enter"),
+    ("dependencies", busy, "D ]"),
+    ("cycle", broken, "D g"),
+    ("plans", busy, "3"),
+    ("plan", busy, "3 enter j space"),
+    ("decomposition", busy, "j j enter"),
+    ("runs", busy, "4"),
+    ("roles", busy, "t"),
+    ("verdicts", busy, "5"),
+    ("verdict", busy, "5 enter"),
+    ("journal", busy, "6"),
+    ("away", busy, "w"),
+    ("problems", broken, "!"),
+    ("no_plans", Scene::new, "3"),
+    ("no_runs", Scene::new, "4"),
+    ("no_verdicts", Scene::new, "5"),
+    ("no_journal", Scene::new, "6"),
+    ("no_match", busy, "/ z z z enter"),
+    ("filter", busy, "/ l e d g"),
+    ("marks", busy, "space space"),
+    ("zoomed_and_paused", busy, "z p"),
+    ("help", busy, "?"),
+    ("palette", busy, ": r e s"),
+    ("sort", busy, "o"),
+    ("themes", busy, ": t h e m e enter"),
+    ("autopilot", calm, "A"),
+    ("role_picker", calm, "j j j d"),
+    ("dispatch", calm, "j j j d enter"),
+    ("prompt", calm, "j j j d enter e"),
+    ("resume", busy, "r"),
+    ("refusal", calm, "j r"),
+    ("refusal_with_offer", broken, "v"),
+    ("trust", broken, "T"),
+    ("approve", busy, "3 enter a"),
+    ("send_back", busy, "3 x"),
+    ("revise", busy, "3 i"),
+    ("revision", busy, "3 i # space A enter ctrl-a backspace ctrl-s"),
+    ("new_task", calm, "N F i x enter e"),
+    ("goal", calm, "P"),
+];
+
+const SIZES: [(u16, u16); 2] = [(80, 24), (160, 45)];
+
+fn check(name: &str, rig: impl Fn(u16, u16) -> Rig) {
+    let screens = SIZES.map(|(width, height)| {
+        format!("{:═<1$}\n{2}\n", format!("═ {width}x{height} "), width.into(), rig(width, height).with_output().text())
+    });
+    let text = screens.concat().replace(env!("CARGO_PKG_VERSION"), "X.Y.Z");
+    insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, { insta::assert_snapshot!(name, text) });
+}
+
+#[test]
+fn every_screen() {
+    for (name, scene, keys) in SCREENS {
+        check(name, |width, height| {
+            let mut rig = Rig::of(scene());
+            rig.resize(width, height).press(keys);
+            rig
+        });
+    }
+}
+
+#[test]
+fn several_projects() {
+    check("projects", |width, height| {
+        let mut other = wide_characters();
+        other.project.name = "storefront".into();
+        let mut rig = Rig::of_all(vec![busy(), other]);
+        rig.resize(width, height);
+        rig
+    });
+}
+
+#[test]
+fn loading() {
+    check("loading", |width, height| {
+        let mut rig = Rig::loading(vec![Scene::new()]);
+        rig.resize(width, height).send(Message::Session(0, Update::Loading { done: 41_000, total: 100_000 }));
+        rig
+    });
+}
+
+#[test]
+fn no_size_of_window_breaks_any_screen() {
+    for (_, scene, keys) in SCREENS {
+        let mut rig = Rig::of(scene());
+        rig.press(keys);
+        for width in [0, 1, 2, 3, 5, 9, 20, 43, 119, 120, 400] {
+            for height in [0, 1, 2, 3, 5, 7, 12, 46] {
+                rig.resize(width, height).buffer();
+            }
+        }
+    }
+}
+
+#[test]
+fn ascii_leaves_no_other_character_on_any_screen() {
+    for (name, scene, keys) in SCREENS.iter().filter(|(name, ..)| !name.starts_with("wide")) {
+        let mut scene = scene();
+        scene.project.settings.ascii = true;
+        let text = Rig::of(scene).resize(160, 45).press(keys).with_output().text();
+        assert!(text.is_ascii(), "{name}:\n{text}");
+    }
+}

@@ -1,0 +1,256 @@
+//! The screen without a terminal, at a fixed moment: real files, read and inferred as the engine would.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, channel};
+use std::time::{Duration, SystemTime};
+
+use chrono::{Local, TimeZone};
+use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Rect, Size};
+use swarmdeck::actions::Action;
+use swarmdeck::engine::{Order, Update};
+use swarmdeck::model::*;
+use swarmdeck::tui::app::{App, Effect, Message};
+use swarmdeck::tui::jobs::{Answer, Job};
+use swarmdeck::tui::look::{Look, Press};
+use swarmdeck::tui::{text, viewer, views};
+use swarmdeck::workspace::Workspace;
+
+use crate::support::Sandbox;
+
+/// Where a scene claims to be, so that no temporary path shows on screen.
+pub const ROOT: &str = "/work/payments";
+
+/// 03:12:07 on the machine's own clock, so that every time zone shows the same.
+pub fn now() -> Time {
+    Time(Local.with_ymd_and_hms(2026, 1, 14, 3, 12, 7).unwrap().timestamp_millis())
+}
+
+pub fn ago(seconds: u64) -> Time {
+    now() - Duration::from_secs(seconds)
+}
+
+pub struct Scene {
+    pub sandbox: Sandbox,
+    pub project: Project,
+    pub records: Records,
+    /// Changes the snapshot in ways that only an engine would.
+    pub touch: fn(&mut Snapshot),
+}
+
+impl Scene {
+    pub fn new() -> Scene {
+        let checks = VerifySettings { test: Some(vec!["cargo".into(), "test".into()]), ..VerifySettings::default() };
+        let project = Project {
+            root: ROOT.into(),
+            name: "payments".into(),
+            agents: vec![Agent::Claude],
+            checks,
+            ..Project::default()
+        };
+        Scene { sandbox: Sandbox::new(), project, records: Records::default(), touch: |_| () }
+    }
+
+    pub fn file(&self, path: &str, age: u64, content: &str) {
+        self.sandbox.write(path, content);
+        let modified = SystemTime::UNIX_EPOCH + Duration::from_millis(ago(age).0 as u64);
+        std::fs::File::open(self.sandbox.path(path)).unwrap().set_modified(modified).unwrap();
+    }
+
+    /// A Kenaz task. `more` is further YAML.
+    pub fn task(&self, id: &str, status: &str, age: u64, title: &str, more: &str) {
+        self.file(&crate::support::task_file(id), age, &format!("title: {title}\nstatus: {status}\n{more}"));
+    }
+
+    pub fn snapshot(&self, now: Time) -> Arc<Snapshot> {
+        let mut workspace = Workspace::new(&self.sandbox.root, &[]);
+        workspace.scan(&|_, _| ());
+        let files: Vec<_> = workspace.files().cloned().collect();
+        let mut records = self.records.clone();
+        observe(&files, &self.project.settings, &mut records, &mut Observed::default());
+        let output = records.runs.values().filter(|run| run.state == RunState::Running).map(|run| {
+            let log = self.real(&run.log()).metadata().unwrap();
+            (run.id, Output { bytes: log.len(), at: log.modified().unwrap().into() })
+        });
+        let mut snapshot = Snapshot::infer(Inputs {
+            project: self.project.clone().into(),
+            files: &files,
+            records: &records,
+            plan_files: &Default::default(),
+            output: output.collect(),
+            exists: &|path| workspace.has(path),
+            naps: &[],
+            now,
+        });
+        let places = workspace.looked().into_iter().filter(|(_, path, _)| path.is_relative());
+        snapshot.looked = places.map(|(source, path, found)| Looked { source, path, found }).collect();
+        (self.touch)(&mut snapshot);
+        snapshot.into()
+    }
+
+    fn real(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(ROOT).map_or(path.into(), |inside| self.sandbox.path(inside))
+    }
+
+    fn real_exhibit(&self, mut exhibit: Exhibit) -> Exhibit {
+        match &mut exhibit.subject {
+            Subject::File { path, within, .. } => (*path, *within) = (self.real(path), Some(self.sandbox.root.clone())),
+            Subject::Output { path, .. } => *path = self.real(path),
+            Subject::Diff { .. } => {}
+        }
+        exhibit
+    }
+}
+
+pub struct Rig {
+    pub scenes: Vec<Scene>,
+    pub app: App,
+    pub now: Time,
+    /// What the screen has asked the engines to do.
+    pub asked: Vec<(usize, Action)>,
+    pub bells: usize,
+    viewer: viewer::Worker,
+    replies: Receiver<viewer::Reply>,
+}
+
+impl Rig {
+    pub fn of(scene: Scene) -> Rig {
+        Rig::of_all(vec![scene])
+    }
+
+    pub fn of_all(scenes: Vec<Scene>) -> Rig {
+        let mut rig = Rig::loading(scenes);
+        rig.refresh();
+        rig
+    }
+
+    pub fn loading(scenes: Vec<Scene>) -> Rig {
+        let names: Vec<&str> = scenes.iter().map(|scene| scene.project.name.as_str()).collect();
+        let app = App::new(&names, Settings::default(), Look::default(), Size::new(80, 24), now());
+        let (sender, replies) = channel();
+        let viewer = viewer::Worker::spawn(move |reply| _ = sender.send(reply));
+        Rig { scenes, app, now: now(), asked: Vec::new(), bells: 0, viewer, replies }
+    }
+
+    /// Reads the scenes' files again.
+    pub fn refresh(&mut self) -> &mut Rig {
+        for project in 0..self.scenes.len() {
+            self.send(Message::Session(project, Update::Snapshot(self.scenes[project].snapshot(self.now))));
+        }
+        self
+    }
+
+    pub fn send(&mut self, message: Message) -> &mut Rig {
+        let mut effects = self.app.update(message, self.now);
+        effects.extend(self.app.prepare());
+        effects.into_iter().for_each(|effect| self.carry_out(effect));
+        self
+    }
+
+    fn carry_out(&mut self, effect: Effect) {
+        let (scene, home) = (&self.scenes[0], self.scenes[0].sandbox.home.clone());
+        let answer = match effect {
+            Effect::Job(Job::Glimpse(exhibit)) => match Job::Glimpse(scene.real_exhibit(exhibit.clone())).run(&home) {
+                Answer::Glimpse(_, line) => Answer::Glimpse(exhibit, line),
+                other => other,
+            },
+            Effect::Job(Job::Head(branch)) => Answer::Head(branch, Some("9f3c2e1aa".into())),
+            Effect::Job(Job::Revise { revising, .. }) => {
+                Job::Revise { root: scene.sandbox.root.clone(), revising }.run(&home)
+            }
+            Effect::Job(job) => job.run(&home),
+            Effect::Viewer(viewer::Request::Open { ticket, exhibit, size }) => {
+                return self.viewer.send(viewer::Request::Open { ticket, exhibit: scene.real_exhibit(exhibit), size });
+            }
+            Effect::Viewer(request) => return self.viewer.send(request),
+            Effect::Order(project, Order::Perform { request, .. }) => {
+                return self.asked.push((project, request.action));
+            }
+            Effect::Ring => return self.bells += 1,
+            _ => return,
+        };
+        self.send(Message::Answer(answer));
+    }
+
+    pub fn wait(&mut self, seconds: u64) -> &mut Rig {
+        self.now = self.now + Duration::from_secs(seconds);
+        self.send(Message::Tick)
+    }
+
+    pub fn resize(&mut self, width: u16, height: u16) -> &mut Rig {
+        self.send(Message::Resize(Size::new(width, height)))
+    }
+
+    /// Presses keys that are spelled as in a keymap.
+    pub fn press(&mut self, keys: &str) -> &mut Rig {
+        for key in keys.split_whitespace() {
+            self.send(Message::Input(Event::Key(key.parse::<Press>().unwrap().into())));
+        }
+        self
+    }
+
+    pub fn type_in(&mut self, text: &str) -> &mut Rig {
+        text.chars().for_each(|c| _ = self.send(Message::Input(Event::Key(KeyCode::Char(c).into()))));
+        self
+    }
+
+    /// Clicks where the screen shows this text.
+    #[track_caller]
+    pub fn click(&mut self, text: &str) -> &mut Rig {
+        let screen = self.text();
+        let place =
+            screen.lines().zip(0..).find_map(|(line, row)| Some((text::width(&line[..line.find(text)?]) as u16, row)));
+        let (column, row) = place.unwrap_or_else(|| panic!("no {text:?} in\n{screen}"));
+        let kind = MouseEventKind::Down(MouseButton::Left);
+        self.send(Message::Input(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE })))
+    }
+
+    /// Takes in what the viewer has to show, once it has anything.
+    pub fn with_output(&mut self) -> &mut Rig {
+        while self.app.window.as_ref().is_some_and(|window| window.page.as_ref().is_none_or(|page| page.searching)) {
+            let reply = self.replies.recv_timeout(Duration::from_secs(60)).unwrap();
+            self.send(Message::Viewer(reply));
+        }
+        self
+    }
+
+    pub fn buffer(&self) -> Buffer {
+        let mut buffer = Buffer::empty(Rect::new(0, 0, self.app.size.width, self.app.size.height));
+        views::draw(&self.app, &mut buffer, true);
+        buffer
+    }
+
+    pub fn text(&self) -> String {
+        let buffer = self.buffer();
+        let row = |cells: &[ratatui::buffer::Cell]| {
+            let (mut line, mut at) = (String::new(), 0);
+            while let Some(cell) = cells.get(at) {
+                line += cell.symbol();
+                at += text::width(cell.symbol()).max(1);
+            }
+            line.trim_end().to_owned()
+        };
+        buffer.content.chunks(buffer.area.width.max(1).into()).map(row).collect::<Vec<_>>().join("\n")
+    }
+
+    #[track_caller]
+    pub fn shows(&mut self, text: &str) -> &mut Rig {
+        assert!(self.text().contains(text), "no {text:?} in\n{}", self.text());
+        self
+    }
+
+    #[track_caller]
+    pub fn hides(&mut self, text: &str) -> &mut Rig {
+        assert!(!self.text().contains(text), "{text:?} is in\n{}", self.text());
+        self
+    }
+
+    /// Checks that the cursor is on a row with this text.
+    #[track_caller]
+    pub fn selects(&mut self, text: &str) -> &mut Rig {
+        assert!(self.text().lines().any(|row| row.starts_with('▌') && row.contains(text)), "{text}:\n{}", self.text());
+        self
+    }
+}
