@@ -53,7 +53,8 @@ const LISTS: Contexts = TASK_LISTS.and(&[In::Plans, In::Runs, In::Verdicts, In::
 /// Every screen of a project but the viewer, which needs the letters for itself.
 const DECK: Contexts = LISTS.and(&[In::Task, In::Plan, In::Verdict, In::Page]);
 const PROJECT: Contexts = DECK.and(&[In::Evidence]);
-const SCREENS: Contexts = PROJECT.and(&[In::File, In::Help]);
+const TABBED: Contexts = PROJECT.and(&[In::Help]);
+const SCREENS: Contexts = TABBED.and(&[In::File]);
 const EVERYWHERE: Contexts = SCREENS.and(&[In::Dialog, In::Typing]);
 const ON_TASK: Contexts = TASK_LISTS.and(&[In::Task, In::Runs, In::Verdicts, In::Verdict]);
 const ON_WORK: Contexts = ON_TASK.and(&[In::Evidence]);
@@ -149,16 +150,16 @@ commands! {
         Bottom "bottom" "Go to the end; in a log, follow it" in SCREENS.and(&[In::Dialog]);
         Open "open" "Go in" in DECK.and(&[In::Typing]);
         Back "back" "Come back; clear the marks, then the filter" in EVERYWHERE;
-        Next "next" "Go to the next group, section or piece of evidence" in PROJECT;
-        Previous "previous" "Go to the previous one" in PROJECT;
-        NextTab "next-tab" "Go to the next tab" in PROJECT;
-        PreviousTab "previous-tab" "Go to the previous tab" in PROJECT;
-        Tasks "tasks" "Go to the tasks, those that need you first" in PROJECT;
-        Board "board" "Go to the board" in PROJECT;
-        Plans "plans" "Go to the plans" in PROJECT;
-        Runs "runs" "Go to the runs" in PROJECT;
-        Verdicts "verdicts" "Go to the verdicts" in PROJECT;
-        Journal "journal" "Go to the journal" in PROJECT;
+        Next "next" "Go to the next group, section or piece of evidence" in TABBED;
+        Previous "previous" "Go to the previous one" in TABBED;
+        NextTab "next-tab" "Go to the next tab" in TABBED;
+        PreviousTab "previous-tab" "Go to the previous tab" in TABBED;
+        Tasks "tasks" "Go to the tasks, those that need you first" in TABBED;
+        Board "board" "Go to the board" in TABBED;
+        Plans "plans" "Go to the plans" in TABBED;
+        Runs "runs" "Go to the runs" in TABBED;
+        Verdicts "verdicts" "Go to the verdicts" in TABBED;
+        Journal "journal" "Go to the journal" in TABBED;
     }
     "Dialogs and text boxes" {
         Confirm "yes" "Do what the dialog shows" in DIALOG;

@@ -13,9 +13,11 @@ use crate::runs::{git, transcript};
 use crate::{logs, sources, workspace};
 
 pub enum Job {
+    /// Answers only if the look differs from the one with this stamp.
     Look {
         theme: String,
         keymap: String,
+        known: u64,
     },
     Glimpse(Exhibit),
     Head(Branch),
@@ -84,16 +86,18 @@ pub fn spawn(config_folder: PathBuf, reply: impl Fn(Answer) + Send + 'static) ->
                 waiting.retain(|earlier| discriminant(earlier) != discriminant(&job));
                 waiting.push(job);
             }
-            waiting.into_iter().for_each(|job| reply(job.run(&config_folder)));
+            waiting.into_iter().filter_map(|job| job.run(&config_folder)).for_each(&reply);
         }
     });
     sender
 }
 
 impl Job {
-    pub fn run(self, config_folder: &Path) -> Answer {
-        match self {
-            Job::Look { theme, keymap } => Answer::Look(Look::load(config_folder, &theme, &keymap).into()),
+    pub fn run(self, config_folder: &Path) -> Option<Answer> {
+        Some(match self {
+            Job::Look { theme, keymap, known } => {
+                Answer::Look(Look::load(config_folder, &theme, &keymap, known)?.into())
+            }
             Job::Glimpse(exhibit) => {
                 let line = glimpse(&exhibit.subject);
                 Answer::Glimpse(exhibit, line)
@@ -120,7 +124,7 @@ impl Job {
                 Ok((hash, text)) => Answer::Revising(Revising { hash, text, ..revising }),
                 Err(fault) => Answer::Failed(fault.in_file(revising.file).to_string()),
             },
-        }
+        })
     }
 }
 

@@ -93,7 +93,7 @@ impl Panes {
             (*pane, self.wide) = (body, true);
             return;
         }
-        let list_width = app.size.width / 20 * 11;
+        let list_width = app.size.width / 2 + app.size.width / 20;
         if app.size.width >= LARGE.width && app.size.height >= LARGE.height && listing != Listing::Journal {
             let changes: usize = app.projects.iter().map(|watched| watched.snapshot.journal.len()).sum();
             let mut strip = cut_bottom(&mut body, (app.tally.roles.len() + 2).max(changes + 1).clamp(4, 8) as u16);

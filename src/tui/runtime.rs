@@ -69,7 +69,7 @@ pub fn run(projects: Vec<Options>, file: Option<Exhibit>) -> Result<()> {
             .push(Session::start(options.clone(), move |update| message(&post, Message::Session(project, update)))?);
     }
     let (settings, folder) = (config::user_settings()?, config::user_folder().unwrap_or_default());
-    let look = Look::load(&folder, &settings.theme, &settings.keymap);
+    let look = Look::load(&folder, &settings.theme, &settings.keymap, 0).unwrap_or_default();
     let (to_viewer, to_jobs) = (post.clone(), post.clone());
     let terminal = Terminal::open(move |input| post(Wake::Terminal(input)))?;
     let mut app = App::new(
@@ -122,7 +122,6 @@ impl Runtime {
         loop {
             let wake = self.inbox.recv_deadline(next_second).unwrap_or(Wake::Message(Message::Tick));
             let dull = match &wake {
-                Wake::Message(Message::Answer(jobs::Answer::Look(look))) => **look == self.app.look,
                 Wake::Message(Message::Answer(jobs::Answer::Alerts(_))) => true,
                 Wake::Message(Message::Session(_, Update::Loading { .. })) => self.drawn.elapsed() < PROGRESS,
                 _ => false,

@@ -49,8 +49,9 @@ impl App {
         let alone = std::mem::take(&mut self.chord).len() == 1;
         match meaning {
             Meaning::Command(command) if !self.is_typing(command) => self.run(command),
-            _ if alone => self.edit_text(|area| overlay::type_into(area, press)),
-            _ => {}
+            _ if !alone => {}
+            _ if self.context() == Context::Typing => self.edit_text(|area| overlay::type_into(area, press)),
+            _ => press.unjoined().into_iter().flatten().for_each(|press| self.input(Event::Key(press.into()))),
         }
     }
 

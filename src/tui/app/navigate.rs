@@ -142,6 +142,9 @@ impl App {
     }
 
     fn go_to_tab(&mut self, tab: Listing) {
+        if self.projects.is_empty() {
+            return;
+        }
         if tab.has_tasks() && self.listing().is_some_and(Listing::has_tasks) {
             self.carry_selection(tab);
         }

@@ -10,6 +10,7 @@ use super::*;
 use crate::actions::{Action, default_role};
 use crate::model::{Mode, Work};
 use crate::tui::commands::COMMANDS;
+use crate::tui::sheets::program_of;
 
 pub struct Picker {
     pub title: String,
@@ -119,11 +120,7 @@ impl App {
         let likeliest = task.map_or("critic", |entry| default_role(snapshot, entry));
         let mut roles: Vec<_> =
             snapshot.roles.iter().filter(|role| only.is_none_or(|kind| role.kind == kind)).collect();
-        let runner = |role: &crate::model::Role| {
-            let program = role.command.first().map(|program| program.rsplit('/').next().unwrap_or(program).to_owned());
-            program.or(snapshot.agent_for(role).map(|agent| agent.name().into()))
-        };
-        roles.sort_by_key(|role| (runner(role).is_none(), role.name != likeliest));
+        roles.sort_by_key(|role| (program_of(snapshot, role).is_none(), role.name != likeliest));
 
         let many = dispatch.parts.len() > 1 || ids.len() > 1;
         let own = many
@@ -136,7 +133,7 @@ impl App {
                 }
             }
             let purpose = if role.purpose.is_empty() { role.kind.name() } else { &role.purpose };
-            choice(&role.name, purpose, runner(role).as_deref().unwrap_or("no agent"), Pick::Propose(wish))
+            choice(&role.name, purpose, program_of(snapshot, role).unwrap_or("no agent"), Pick::Propose(wish))
         });
         let title = format!("Dispatch which role on {}?", if many { "the marked tasks" } else { &ids[0] });
         self.choose(&title, own.into_iter().chain(named).collect(), 0);

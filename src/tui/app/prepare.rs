@@ -23,9 +23,10 @@ const TOAST: Duration = Duration::from_secs(5);
 pub struct Window {
     pub exhibit: Exhibit,
     pub page: Option<viewer::Page>,
-    pub(super) ticket: u64,
+    pub ticket: u64,
+    pub size: Size,
+    /// It has the whole screen.
     pub(super) full: bool,
-    size: Size,
 }
 
 /// Something that a [`Job`] finds out. The last answer stands while a fresher one is on its way.
@@ -212,7 +213,11 @@ impl App {
         let trying = self.overlay.as_ref().and_then(Overlay::theme_on_trial);
         let theme = trying.or(self.chosen_theme.as_deref()).unwrap_or(&self.settings().theme).to_owned();
         if self.background.look.ask(&theme, self.now.0 as u64 / 1000) {
-            self.effects.push(Effect::Job(Job::Look { theme, keymap: self.settings().keymap.clone() }));
+            self.effects.push(Effect::Job(Job::Look {
+                theme,
+                keymap: self.settings().keymap.clone(),
+                known: self.look.stamp,
+            }));
         }
     }
 

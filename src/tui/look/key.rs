@@ -44,6 +44,12 @@ impl Press {
         }
     }
 
+    /// Escape with a key hard on its heels reaches us as that key with Alt. This is the two again.
+    pub fn unjoined(self) -> Option<[Press; 2]> {
+        let rest = Press { modifiers: self.modifiers - KeyModifiers::ALT, ..self };
+        (rest != self).then_some([Press::new(KeyCode::Esc, KeyModifiers::NONE), rest])
+    }
+
     /// In a text box it types a character.
     pub fn prints(self) -> bool {
         matches!(self.code, KeyCode::Char(_)) && self.modifiers.is_empty()

@@ -7,8 +7,8 @@ mod keymap;
 mod layer;
 mod theme;
 
-use std::io::ErrorKind;
-use std::path::Path;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
 
 pub use badge::Badge;
 pub use key::Press;
@@ -16,36 +16,49 @@ pub use keymap::{Keymap, Meaning, spell};
 pub use layer::Layered;
 pub use theme::Theme;
 
-use crate::model::{Fault, Problem};
+use crate::model::{Fault, Problem, digest};
 
-#[derive(Clone, Debug, PartialEq)]
 pub struct Look {
     pub theme: Theme,
     pub keymap: Keymap,
     /// Every theme that there is, the user's too.
     pub themes: Vec<String>,
     pub problems: Vec<Problem>,
+    /// A digest of what it was made from.
+    pub stamp: u64,
 }
 
 impl Default for Look {
     fn default() -> Look {
         let themes = Theme::names().map(String::from).collect();
-        Look { theme: Theme::standard(), keymap: Keymap::standard(), themes, problems: Vec::new() }
+        Look { theme: Theme::standard(), keymap: Keymap::standard(), themes, problems: Vec::new(), stamp: 0 }
     }
 }
 
 impl Look {
-    /// `folder` is the user's configuration folder. Whatever is wrong there costs only itself.
-    pub fn load(folder: &Path, theme: &str, keymap: &str) -> Look {
-        let mut problems = Vec::new();
-        let (theme, keymap) = (load(folder, theme, &mut problems), load(folder, keymap, &mut problems));
-        Look { theme, keymap, themes: available::<Theme>(folder), problems }
+    /// The look, unless it would be the one with the stamp `known`. `folder` is the user's configuration folder,
+    /// and whatever is wrong there costs only itself.
+    pub fn load(folder: &Path, theme: &str, keymap: &str, known: u64) -> Option<Look> {
+        let texts = [file::<Theme>(folder, theme), file::<Keymap>(folder, keymap)].map(std::fs::read_to_string);
+        let themes = available::<Theme>(folder);
+        let stamp = digest(format!("{theme} {keymap} {texts:?} {themes:?}"));
+        let ([theme_text, keymap_text], mut problems) = (texts, Vec::new());
+        (stamp != known).then(|| Look {
+            theme: make(folder, theme, theme_text, &mut problems),
+            keymap: make(folder, keymap, keymap_text, &mut problems),
+            themes,
+            problems,
+            stamp,
+        })
     }
 }
 
-fn load<T: Layered>(folder: &Path, name: &str, problems: &mut Vec<Problem>) -> T {
-    let file = folder.join(format!("{}s/{name}.toml", T::KIND));
-    let (made, faults) = match (std::fs::read_to_string(&file), T::built_in(name)) {
+fn file<T: Layered>(folder: &Path, name: &str) -> PathBuf {
+    folder.join(format!("{}s/{name}.toml", T::KIND))
+}
+
+fn make<T: Layered>(folder: &Path, name: &str, own: io::Result<String>, problems: &mut Vec<Problem>) -> T {
+    let (made, faults) = match (own, T::built_in(name)) {
         (Ok(text), _) => T::customised(name, &text),
         (Err(error), built_in) if error.kind() != ErrorKind::NotFound => {
             (built_in.unwrap_or_else(T::standard), vec![Fault::new(None, error.to_string())])
@@ -56,7 +69,7 @@ fn load<T: Layered>(folder: &Path, name: &str, problems: &mut Vec<Problem>) -> T
             (T::standard(), vec![Fault::new(None, unknown)])
         }
     };
-    problems.extend(faults.into_iter().map(|fault| fault.in_file(&file)));
+    problems.extend(faults.into_iter().map(|fault| fault.in_file(file::<T>(folder, name))));
     made
 }
 

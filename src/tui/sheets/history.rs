@@ -78,8 +78,8 @@ pub fn roles(sheet: &mut Sheet, app: &App) {
             &format!("at most {} runs at once", snapshot.settings().limits.max_runs),
         );
         for role in &snapshot.roles {
-            let program = role.command.first().cloned().or(snapshot.agent_for(role).map(|agent| agent.name().into()));
-            let facts = format!("{:<10} {:<9} ", role.kind.name(), program.as_deref().unwrap_or("no agent"));
+            let program = program_of(snapshot, role);
+            let facts = format!("{:<10} {:<9} ", role.kind.name(), program.unwrap_or("no agent"));
             let origin = if role.origin == "built in" { String::new() } else { format!("  {}", role.origin) };
             let (name, muted) = (format!("{:<12} ", role.name), sheet.theme.muted);
             sheet.put(
@@ -88,6 +88,12 @@ pub fn roles(sheet: &mut Sheet, app: &App) {
             );
         }
     }
+}
+
+/// The name of what a role would start, if anything is installed for it.
+pub fn program_of<'a>(snapshot: &Snapshot, role: &'a Role) -> Option<&'a str> {
+    let own = role.command.first().and_then(|program| program.rsplit('/').next());
+    own.or(snapshot.agent_for(role).map(Agent::name))
 }
 
 pub fn role_table(sheet: &mut Sheet, app: &App) {

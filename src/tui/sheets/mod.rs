@@ -14,7 +14,7 @@ mod verdict;
 pub use dialog::dialog;
 pub use empty::{empty, folded, gone};
 pub use help::help;
-pub use history::{journal_line, role_table, roles};
+pub use history::{journal_line, program_of, role_table, roles};
 pub use plan::review;
 pub use problems::{banners, problems};
 pub use report::report;

@@ -33,6 +33,8 @@ pub struct Sheet {
 }
 
 const LABEL: usize = 7;
+/// In rows.
+const LONGEST_FIELD: usize = 100;
 pub(super) const KEY: char = '\u{1f}';
 
 impl Sheet {
@@ -60,7 +62,13 @@ impl Sheet {
 
     /// [`Sheet::put`], cut short after `most` rows.
     pub fn put_at_most<'a>(&mut self, line: impl Into<Line<'a>>, hang: usize, most: usize) {
-        let mut rows = wrap(&line.into(), self.width, hang);
+        let mut line = line.into();
+        // However long the text is, no more of it is wrapped than could show.
+        let room = most.saturating_add(1).saturating_mul(self.width.max(2));
+        for span in line.spans.iter_mut().filter(|span| span.content.len() > room) {
+            span.content = fit(&span.content, room).into_owned().into();
+        }
+        let mut rows = wrap(&line, self.width, hang);
         if rows.len() > most {
             let rest = rows[most].to_string();
             rows.truncate(most);
@@ -82,7 +90,7 @@ impl Sheet {
     /// A label and its value. An empty value leaves no trace.
     pub fn field(&mut self, label: &str, value: &str, style: Style) {
         if !value.is_empty() {
-            self.field_of(label, vec![Span::styled(value, style)], usize::MAX);
+            self.field_of(label, vec![Span::styled(value, style)], LONGEST_FIELD);
         }
     }
 

@@ -64,9 +64,9 @@ impl Canvas<'_> {
         let (app, pane, theme) = (self.app, self.app.panes.output, self.theme);
         let Some(window) = app.window.as_ref().filter(|_| !pane.is_empty()) else { return };
         let title = window.page.as_ref().map_or(&window.exhibit.label, |page| &page.title);
+        let task = app.focus().and_then(|item| app.entry(item)).map(|entry| entry.name()).unwrap_or_default();
         let aside = match app.stack.last() {
             Some(Screen::Viewer(viewing)) => {
-                let task = app.focus().and_then(|item| app.entry(item)).map(|entry| entry.name()).unwrap_or_default();
                 let which = if viewing.exhibits.len() > 1 {
                     format!("{} of {}", viewing.at + 1, viewing.exhibits.len())
                 } else {
@@ -74,6 +74,7 @@ impl Canvas<'_> {
                 };
                 format!("{task}  {which}").trim().to_owned()
             }
+            _ if app.panes.sheet.is_empty() => task.into(),
             _ => String::new(),
         };
         self.rule(pane, Span::styled(title, theme.heading), Span::styled(aside, theme.muted));

@@ -33,10 +33,10 @@ impl Column {
     pub fn of(listing: Listing) -> &'static [(Column, u16)] {
         use Column::*;
         match listing {
-            Listing::Tasks | Listing::Board => &[(Project, 60), (State, 0), (Role, 60), (Activity, 86), (Quiet, 44)],
+            Listing::Tasks | Listing::Board => &[(Project, 60), (State, 0), (Role, 74), (Activity, 96), (Quiet, 44)],
             Listing::Graph => &[(Project, 80), (State, 0), (WaitsOn, 60)],
             Listing::Plans => &[(Project, 60), (State, 0), (Tasks, 60), (Age, 44)],
-            Listing::Runs => &[(Project, 80), (State, 0), (Role, 56), (Activity, 64), (Time, 44), (Cost, 80)],
+            Listing::Runs => &[(Project, 80), (State, 0), (Role, 74), (Activity, 60), (Time, 44), (Cost, 80)],
             Listing::Verdicts => &[(Project, 60), (State, 0), (Levels, 50), (Age, 44)],
             Listing::Journal => &[(Project, 60), (Who, 44), (State, 0)],
         }

@@ -94,6 +94,11 @@ fn typed_text_survives_a_refresh_a_stray_key_and_a_failure() {
 }
 
 #[test]
+fn escape_and_a_quick_key_are_still_two_keys() {
+    Rig::of(busy()).press("enter alt-j").selects("T-137");
+}
+
+#[test]
 fn pasted_text_is_text() {
     let mut rig = Rig::of(busy());
     let before = rig.text();

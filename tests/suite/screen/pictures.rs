@@ -22,6 +22,7 @@ fn pictures() {
         let clock = |screen: &Screen| screen.contents_between(0, 126, 0, 136);
         let before = clock(&terminal.screen());
         let picture = svg(&terminal.until("the clock ticks", |screen| clock(screen) != before).screen());
+        assert!(!picture.contains(BINARY), "the picture {name} shows a path of this machine");
         if std::env::var_os("UPDATE_DOCS").is_some() {
             std::fs::write(format!("{}/docs/{name}.svg", env!("CARGO_MANIFEST_DIR")), picture).unwrap();
         }
@@ -32,12 +33,12 @@ fn pictures() {
     terminal.see("need you");
     select(&mut terminal, "T-148");
     terminal.press("d").see("which role").press(ENTER).see("PROMPT");
-    take("dispatch", &mut terminal);
     terminal.press("y").see("✓ Dispatch");
     select(&mut terminal, "T-137");
     take("tasks", terminal.see("failures:"));
     take("board", terminal.press("2").see("[2 Board]"));
     take("plan", terminal.press("3\r").see("[x]"));
+    take("approve", terminal.press("a").see("y yes"));
     terminal.quit();
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::channel;
 use std::time::{Duration, SystemTime};
 
 use chrono::{Local, TimeZone};
@@ -12,7 +12,7 @@ use ratatui::layout::{Rect, Size};
 use swarmdeck::actions::Action;
 use swarmdeck::engine::{Order, Update};
 use swarmdeck::model::*;
-use swarmdeck::tui::app::{App, Effect, Message};
+use swarmdeck::tui::app::{App, Effect, Message, Window};
 use swarmdeck::tui::jobs::{Answer, Job};
 use swarmdeck::tui::look::{Look, Press};
 use swarmdeck::tui::{text, viewer, views};
@@ -111,8 +111,6 @@ pub struct Rig {
     /// What the screen has asked the engines to do.
     pub asked: Vec<(usize, Action)>,
     pub bells: usize,
-    viewer: viewer::Worker,
-    replies: Receiver<viewer::Reply>,
 }
 
 impl Rig {
@@ -129,9 +127,7 @@ impl Rig {
     pub fn loading(scenes: Vec<Scene>) -> Rig {
         let names: Vec<&str> = scenes.iter().map(|scene| scene.project.name.as_str()).collect();
         let app = App::new(&names, Settings::default(), Look::default(), Size::new(80, 24), now());
-        let (sender, replies) = channel();
-        let viewer = viewer::Worker::spawn(move |reply| _ = sender.send(reply));
-        Rig { scenes, app, now: now(), asked: Vec::new(), bells: 0, viewer, replies }
+        Rig { scenes, app, now: now(), asked: Vec::new(), bells: 0 }
     }
 
     /// Reads the scenes' files again.
@@ -153,25 +149,21 @@ impl Rig {
         let (scene, home) = (&self.scenes[0], self.scenes[0].sandbox.home.clone());
         let answer = match effect {
             Effect::Job(Job::Glimpse(exhibit)) => match Job::Glimpse(scene.real_exhibit(exhibit.clone())).run(&home) {
-                Answer::Glimpse(_, line) => Answer::Glimpse(exhibit, line),
+                Some(Answer::Glimpse(_, line)) => Some(Answer::Glimpse(exhibit, line)),
                 other => other,
             },
-            Effect::Job(Job::Head(branch)) => Answer::Head(branch, Some("9f3c2e1aa".into())),
+            Effect::Job(Job::Head(branch)) => Some(Answer::Head(branch, Some("9f3c2e1aa".into()))),
             Effect::Job(Job::Revise { revising, .. }) => {
                 Job::Revise { root: scene.sandbox.root.clone(), revising }.run(&home)
             }
             Effect::Job(job) => job.run(&home),
-            Effect::Viewer(viewer::Request::Open { ticket, exhibit, size }) => {
-                return self.viewer.send(viewer::Request::Open { ticket, exhibit: scene.real_exhibit(exhibit), size });
-            }
-            Effect::Viewer(request) => return self.viewer.send(request),
             Effect::Order(project, Order::Perform { request, .. }) => {
                 return self.asked.push((project, request.action));
             }
             Effect::Ring => return self.bells += 1,
             _ => return,
         };
-        self.send(Message::Answer(answer));
+        answer.into_iter().for_each(|answer| _ = self.send(Message::Answer(answer)));
     }
 
     pub fn wait(&mut self, seconds: u64) -> &mut Rig {
@@ -207,13 +199,15 @@ impl Rig {
         self.send(Message::Input(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE })))
     }
 
-    /// Takes in what the viewer has to show, once it has anything.
+    /// Has the viewer fill its pane. It is asked only now, so that no page for an earlier size can turn up.
     pub fn with_output(&mut self) -> &mut Rig {
-        while self.app.window.as_ref().is_some_and(|window| window.page.as_ref().is_none_or(|page| page.searching)) {
-            let reply = self.replies.recv_timeout(Duration::from_secs(60)).unwrap();
-            self.send(Message::Viewer(reply));
-        }
-        self
+        let Some(Window { ticket, exhibit, size, .. }) = &self.app.window else { return self };
+        let (sender, replies) = channel();
+        let viewer = viewer::Worker::spawn(move |reply| _ = sender.send(reply));
+        let exhibit = self.scenes[0].real_exhibit(exhibit.clone());
+        viewer.send(viewer::Request::Open { ticket: *ticket, exhibit, size: *size });
+        let settled = |reply: &viewer::Reply| matches!(reply, viewer::Reply::Page(page) if !page.searching);
+        self.send(Message::Viewer(replies.iter().find(settled).unwrap()))
     }
 
     pub fn buffer(&self) -> Buffer {
