@@ -43,7 +43,7 @@ impl App {
         match self.screen_context() {
             Context::Evidence | Context::File => {
                 let more = matches!(self.stack.last(), Some(Screen::Viewer(viewing)) if viewing.exhibits.len() > 1);
-                hints.retain(|hint| hint.command != Evidence);
+                hints.retain(|hint| !matches!(hint.command, Evidence | Note));
                 hints.truncate(1);
                 hints.extend(more.then(|| called(Next, "next file")));
                 hints.extend([hint(Search), hint(NextError)]);
@@ -102,7 +102,8 @@ impl App {
             _ => Vec::new(),
         };
         if !self.exhibits(item).is_empty() && item.kind != Kind::Run {
-            hints.insert(hints.len().min(1), hint(Evidence));
+            let pressing = hints.first().is_some_and(|first| first.command != Note);
+            hints.insert(pressing.into(), hint(Evidence));
         }
         hints
     }

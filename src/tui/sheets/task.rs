@@ -53,6 +53,8 @@ fn summary(sheet: &mut Sheet, app: &App, item: Item, entry: &Entry, full: bool) 
         }
     }
     if let Some((at, said)) = last_word(app, item, entry).filter(|_| full || stale.is_none()) {
+        // Many logs begin each line with their own time.
+        let at = at.filter(|_| !said.trim_start_matches('[').starts_with(|c: char| c.is_ascii_digit()));
         let at = at.map(|at| at.local().format("%H:%M:%S  ").to_string()).unwrap_or_default();
         sheet.field_of(
             "Last",

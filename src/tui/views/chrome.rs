@@ -156,8 +156,7 @@ impl Canvas<'_> {
                 let window = app.window.as_ref().filter(|_| app.panes.sheet.is_empty() && app.panes.list.is_empty());
                 match window.and_then(|window| window.page.as_ref()) {
                     Some(page) => drop(self.write(row, Span::styled(&page.status, theme.muted))),
-                    None if app.panes.journal.is_empty() => self.latest_change(row),
-                    None => {}
+                    None => self.latest_change(row),
                 }
             }
         }
@@ -210,13 +209,13 @@ impl Canvas<'_> {
         let app = self.app;
         let latest =
             app.projects.iter().filter_map(|watched| watched.snapshot.journal.last()).max_by_key(|entry| entry.at);
-        let mut sheet = Sheet::new(self.theme, row.width.saturating_sub(1).into());
         if app.is_away() {
-            let key = Span::styled(format!("{} ", app.key(Command::Report)), self.theme.accent);
-            sheet.put(vec![key, "shows what happened while you were away".into()], 0);
+            let key = Span::styled(format!("{} ", app.key(Command::Report)), self.theme.accent.bold());
+            self.write(row, vec![key, "shows what happened while you were away".into()]);
+        } else if let Some(entry) = latest.filter(|_| app.panes.journal.is_empty()) {
+            let text = format!("{}  {} ({})", sheets::when(entry.at, app.now), entry.summary, entry.actor);
+            self.write(row, vec![self.theme.outcome(&entry.outcome).mark(), Span::styled(text, self.theme.muted)]);
         }
-        latest.into_iter().for_each(|entry| sheets::journal_line(&mut sheet, app, entry));
-        sheet.lines.into_iter().take(1).for_each(|line| _ = self.write(inset(row), line));
     }
 
     pub fn buttons(&mut self) {
