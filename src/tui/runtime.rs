@@ -1,6 +1,7 @@
 //! The loop around the pure [`App`]: drain the messages, carry out the effects, draw once.
 
 use std::io;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -18,7 +19,7 @@ use crate::model::Exhibit;
 use crate::{config, platform};
 
 /// A project that loads within this time is on the first frame, with no progress bar flashing before it.
-const FIRST_FRAME: Duration = Duration::from_millis(15);
+const FIRST_FRAME: Duration = Duration::from_millis(10);
 /// Progress is drawn no more often than this, which leaves the cores to the loading.
 const PROGRESS: Duration = Duration::from_millis(50);
 /// However much is waiting, a frame is drawn this often.
@@ -51,7 +52,7 @@ struct Runtime {
     jobs: Sender<Job>,
     inbox: Receiver<Wake>,
     colour: bool,
-    drawn: Instant,
+    last_frame: Range<Instant>,
 }
 
 pub fn run(projects: Vec<Options>, file: Option<Exhibit>) -> Result<()> {
@@ -87,7 +88,7 @@ pub fn run(projects: Vec<Options>, file: Option<Exhibit>) -> Result<()> {
         viewer: viewer::Worker::spawn(move |reply| message(&to_viewer, Message::Viewer(reply))),
         jobs: jobs::spawn(folder, move |answer| message(&to_jobs, Message::Answer(answer))),
         inbox,
-        drawn: Instant::now(),
+        last_frame: Instant::now()..Instant::now(),
         colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
     };
     match runtime.serve() {
@@ -116,21 +117,25 @@ impl Runtime {
         }
     }
 
-    /// Waits until there is something new to draw, which the clock is every second.
+    /// Waits until there is something new to draw, which the clock is every second. A key is drawn at once.
     fn wait(&mut self) -> Result<(), End> {
-        let next_second = Instant::now() + Duration::from_millis(1000 - platform::now().0.rem_euclid(1000) as u64);
-        loop {
-            let wake = self.inbox.recv_deadline(next_second).unwrap_or(Wake::Message(Message::Tick));
-            let dull = match &wake {
-                Wake::Message(Message::Answer(jobs::Answer::Alerts(_))) => true,
-                Wake::Message(Message::Session(_, Update::Loading { .. })) => self.drawn.elapsed() < PROGRESS,
-                _ => false,
-            };
+        let mut due = Instant::now() + Duration::from_millis(1000 - platform::now().0.rem_euclid(1000) as u64);
+        while let Ok(wake) = self.inbox.recv_deadline(due) {
+            due = due.min(match &wake {
+                Wake::Message(Message::Answer(jobs::Answer::Alerts(_))) => due,
+                Wake::Message(Message::Session(_, Update::Loading { .. })) => self.last_frame.end + PROGRESS,
+                // Files that never stop changing get a fifth of this thread, and keys find it free.
+                Wake::Message(Message::Session(_, Update::Snapshot(_))) => {
+                    self.last_frame.end + 4 * (self.last_frame.end - self.last_frame.start)
+                }
+                _ => self.last_frame.end,
+            });
             self.take(wake)?;
-            if !dull {
+            if due <= Instant::now() {
                 return Ok(());
             }
         }
+        self.take(Wake::Message(Message::Tick))
     }
 
     fn take(&mut self, wake: Wake) -> Result<(), End> {
@@ -168,6 +173,7 @@ impl Runtime {
     }
 
     fn draw(&mut self) -> Result<(), End> {
+        let started = Instant::now();
         // The window may have changed while another program had the terminal.
         let size = self.terminal.size()?;
         if size != self.app.size {
@@ -176,7 +182,8 @@ impl Runtime {
         self.app.prepare().into_iter().try_for_each(|effect| self.carry_out(effect))?;
         self.terminal.set_mouse(self.app.wants_mouse())?;
         self.terminal.set_title(self.app.title())?;
-        self.drawn = Instant::now();
-        Ok(self.terminal.draw(|buffer| views::draw(&self.app, buffer, self.colour))?)
+        self.terminal.draw(|buffer| views::draw(&self.app, buffer, self.colour))?;
+        self.last_frame = started..Instant::now();
+        Ok(())
     }
 }

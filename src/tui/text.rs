@@ -38,6 +38,17 @@ pub fn fit(text: &str, room: usize) -> Cow<'_, str> {
     }
 }
 
+/// [`fit`] for an id, whose end is what tells it from its neighbours.
+pub fn abridge(name: &str, room: usize) -> String {
+    let name = one_line(name);
+    if width(&name) <= room {
+        return name.into();
+    }
+    let fits = |tail: &&str| width(tail) <= room / 2;
+    let tail = name.grapheme_indices(true).rev().map(|(at, _)| &name[at..]).take_while(fits).last().unwrap_or_default();
+    format!("{}{tail}", fit(&name, room - width(tail)))
+}
+
 /// [`fit`], filled with spaces to exactly `room` columns.
 pub fn pad(text: &str, room: usize) -> String {
     let text = fit(text, room);
@@ -114,6 +125,7 @@ mod tests {
             }
         }
         assert_eq!(pad("支払いを再試行", 6), "支払… ");
+        assert_eq!(abridge("prd-oraclepack-2026:14.1", 12), "prd-o…6:14.1");
     }
 
     #[test]

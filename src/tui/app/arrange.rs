@@ -260,9 +260,7 @@ impl<'a> Sieve<'a> {
     fn sort(&self, tasks: &mut [Item]) {
         let life = |task: &Item| self.entry(*task).last_life;
         match self.lens.sort {
-            Sort::Urgency => {
-                tasks.sort_by_cached_key(|&task| (urgency(self.entry(task)), natural(&self.entry(task).id)))
-            }
+            Sort::Urgency => tasks.sort_by_cached_key(|&task| urgency(self.entry(task))),
             Sort::Id => tasks.sort_by_cached_key(|&task| (natural(&self.entry(task).id), &self.entry(task).id)),
             Sort::Title => tasks.sort_by_cached_key(|&task| self.entry(task).title.to_lowercase()),
             Sort::Quietest => tasks.sort_by_cached_key(|task| life(task).unwrap_or(Time(i64::MAX))),
@@ -330,14 +328,19 @@ fn own_words(thing: Thing) -> Option<String> {
     })
 }
 
-/// Lower comes first. Finished work goes from the newest, since its priority no longer matters.
-fn urgency(entry: &Entry) -> (u8, i64) {
-    let state = 8 + 2 * LIST_ORDER.iter().position(|&state| state == entry.state).unwrap_or(0) as u8;
-    match entry.attention().first() {
-        Some(attention) => (attention.kind as u8, entry.urgency().into()),
-        None if entry.state.is_closed() => (state, -entry.last_life.unwrap_or_default().0 / 60_000),
-        None => (state + u8::from(!entry.ready), entry.urgency().into()),
-    }
+/// Lower comes first: by need or state, then priority, then id. This is the order of every refresh, so it is plain
+/// numbers, which sort several times faster than text.
+fn urgency(entry: &Entry) -> (u64, u64) {
+    let state = 8 + 2 * LIST_ORDER.iter().position(|&state| state == entry.state).unwrap_or(0) as u64;
+    let (rank, within) = match entry.attention().first() {
+        Some(attention) => (attention.kind as u64, entry.urgency()),
+        // Finished work goes from the newest, since its priority no longer matters.
+        None if entry.state.is_closed() => (state, !((entry.last_life.unwrap_or_default().0 / 60_000) as u32)),
+        None => (state + u64::from(!entry.ready), entry.urgency()),
+    };
+    let (stem, number) = natural(&entry.id);
+    let opening = stem.bytes().chain([0; 4]).take(4).fold(0, |opening, byte| opening << 8 | u64::from(byte));
+    (rank << 32 | u64::from(within), opening << 32 | number.min(u32::MAX.into()))
 }
 
 /// Puts `T-9` before `T-10`. Names without a number are all alike, and so keep the order of their file.

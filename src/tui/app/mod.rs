@@ -218,6 +218,13 @@ impl App {
         self.idle() > AWAY && !self.projects.is_empty()
     }
 
+    /// Something is unread, not understood or no longer watched, so there may be more going on than is shown.
+    pub fn is_partly_blind(&self) -> bool {
+        let blind = |watched: &Watched| watched.staleness(self.now).is_some() || !watched.snapshot.problems.is_empty();
+        let dead = |watched: &Watched| watched.snapshot.autopilot.as_ref().is_some_and(|pilot| !pilot.alive);
+        self.projects.iter().any(|watched| blind(watched) || dead(watched)) || !self.tally.unknown_words.is_empty()
+    }
+
     pub fn is_loading(&self) -> bool {
         self.projects.iter().any(|watched| watched.loading.is_some())
     }

@@ -8,7 +8,7 @@ use crate::actions::policy;
 use crate::model::*;
 use crate::tui::app::{App, Item, Kind, Listing};
 use crate::tui::commands::Command;
-use crate::tui::text::fit;
+use crate::tui::text::{fit, pad};
 
 /// The sheet is written for every frame, so its lists and its description are bounded.
 const MOST: usize = 50;
@@ -175,13 +175,13 @@ fn facts(sheet: &mut Sheet, app: &App, item: Item, entry: &Entry) {
     let (plain, muted) = (Style::new(), sheet.theme.muted);
     let labelled = |label: &str, value: &str| if value.is_empty() { String::new() } else { format!("{label} {value}") };
     let timeout = entry.timeout.map(brief).unwrap_or_default();
-    let state = [
-        labelled("written", if entry.status == entry.state.name() { "" } else { &entry.status }),
-        labelled("priority", &entry.priority),
-        labelled("timeout", &timeout),
-    ];
+    let state = [labelled("priority", &entry.priority), labelled("timeout", &timeout)];
+    let word = match entry.state.name() {
+        name if entry.status == name || entry.status.is_empty() => name.into(),
+        name => format!("{name} ({})", entry.status),
+    };
     sheet.gap();
-    sheet.field("State", &joined([entry.state.name().to_owned()].into_iter().chain(state)), plain);
+    sheet.field("State", &joined([word].into_iter().chain(state)), plain);
     sheet.field("Role", &joined([entry.role.to_string(), labelled("held by", &entry.owner)]), plain);
     sheet.field("Scope", &entry.more().scope_paths.join(", "), plain);
     sheet.field("Branch", &app.snapshot(item).workplace(entry).map(|(_, branch)| branch).unwrap_or_default(), plain);
@@ -243,7 +243,8 @@ fn record(sheet: &mut Sheet, app: &App, item: Item, entry: &Entry) {
     let (key, journal) = (entry.key(), &app.snapshot(item).journal);
     let about = journal.iter().rev().take(1000).filter(|line| line.tasks.len() <= MOST && line.tasks.contains(&key));
     sheet.list("JOURNAL", about, 10, |sheet, line| history::journal_line(sheet, app, line));
+    let room = entry.more().fields.iter().take(MOST).map(|(name, _)| name.len()).max().unwrap_or(0).min(22);
     sheet.list("OTHER FIELDS", &entry.more().fields, MOST, |sheet, (name, value)| {
-        sheet.field(name, &fit(value, 400), Style::new());
+        sheet.put_at_most(vec![Span::styled(pad(name, room) + "  ", sheet.theme.muted), Span::raw(value)], room + 2, 6);
     });
 }

@@ -9,7 +9,7 @@ use super::rows::Column;
 use crate::tui::app::Item;
 use crate::tui::layout::{CARD, Columns};
 use crate::tui::sheets::Sheet;
-use crate::tui::text::fit;
+use crate::tui::text::{abridge, fit};
 
 impl Canvas<'_> {
     pub fn board(&mut self) {
@@ -50,7 +50,10 @@ impl Canvas<'_> {
     fn card(&mut self, area: Rect, item: Item, selected: bool) {
         let (label, theme) = (self.label(item), self.theme);
         let inner = Rect { x: area.x + 1, width: area.width.saturating_sub(1), ..area };
-        let name = Span::styled(&label.name, if selected { theme.accent } else { theme.muted });
+        let name = Span::styled(
+            abridge(&label.name, inner.width.saturating_sub(3).into()),
+            if selected { theme.accent } else { theme.muted },
+        );
         let margin = Some(self.margin(item)).filter(|margin| margin.content != " ");
         let rest =
             self.write(inner, [Some(label.badge.mark()), margin, Some(name)].into_iter().flatten().collect::<Vec<_>>());
@@ -58,7 +61,9 @@ impl Canvas<'_> {
         let usual = self.app.entry(item).is_some_and(|entry| entry.word() == entry.state.name());
         let grouped = self.app.lens.grouping == crate::tui::app::Grouping::State;
         let aside = self.cell(item, if usual && grouped { Column::Quiet } else { Column::State });
-        self.write(rest, [vec!["  ".into()], aside].concat());
+        if aside.iter().map(Span::width).sum::<usize>() + 2 <= rest.width.into() {
+            self.write(rest, [vec!["  ".into()], aside].concat());
+        }
 
         let text = Rect { x: inner.x + 2, width: inner.width.saturating_sub(2), ..inner };
         let stale = self.app.entry(item).is_some_and(|entry| entry.is_stale());

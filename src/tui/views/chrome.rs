@@ -72,7 +72,7 @@ impl Canvas<'_> {
         };
         let needs = match tally.needing {
             // With a file unread, nobody can say that nothing does.
-            0 if tally.tasks() == 0 || self.app.is_loading() || !sheets::banners(self.app).is_empty() => None,
+            0 if tally.tasks() == 0 || self.app.is_loading() || self.app.is_partly_blind() => None,
             0 => Some(Span::styled("nothing needs you", theme.muted)),
             1 => Some(Span::styled("! 1 needs you", theme.decide.bold())),
             many => Some(Span::styled(format!("! {many} need you"), theme.decide.bold())),

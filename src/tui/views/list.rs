@@ -9,7 +9,7 @@ use super::rows::Column;
 use crate::tui::app::{Item, Listing, Row, Weight};
 use crate::tui::look::glyphs;
 use crate::tui::sheets::{self, Sheet};
-use crate::tui::text::{fit, pad, pad_left, width};
+use crate::tui::text::{abridge, fit, pad, pad_left, width};
 
 impl Canvas<'_> {
     pub fn list(&mut self) {
@@ -23,7 +23,9 @@ impl Canvas<'_> {
             Column::of(list.listing).iter().filter(fits).map(|(column, _)| *column).collect();
         columns
             .retain(|&column| column != Column::Activity || app.projects.iter().any(|p| !p.snapshot.output.is_empty()));
-        let names = (top..top + visible.len())
+        // The first rows count too, so that the titles do not shift as a list is scrolled.
+        let names = (0..200)
+            .chain(top..top + visible.len())
             .filter_map(|row| list.item(row))
             .map(|item| width(&fit(&self.label(item).name, 40)));
         let name_width = names.max().unwrap_or(0).min(usize::from(area.width) / 4);
@@ -81,8 +83,11 @@ impl Canvas<'_> {
             _ if label.faded => (theme.muted, theme.muted),
             _ => (theme.muted, Style::new()),
         };
-        let mut line =
-            vec![self.margin(item), label.badge.mark(), Span::styled(pad(&label.name, name_width) + "  ", name)];
+        let mut line = vec![
+            self.margin(item),
+            label.badge.mark(),
+            Span::styled(pad(&abridge(&label.name, name_width), name_width) + "  ", name),
+        ];
         if self.app.list.listing == Listing::Graph {
             let critical = self.app.list.on_critical_path.contains(&item);
             line.push(Span::styled(format!("{} ", if critical { glyphs::CRITICAL } else { " " }), theme.heading));
