@@ -202,6 +202,7 @@ impl App {
 
     pub(super) fn performed(&mut self, project: usize, ticket: u64, result: Result<Receipt, Failure>) {
         let place = if self.projects.len() > 1 { format!("{}: ", self.projects[project].name) } else { String::new() };
+        self.review_again();
         let draft = self.sent.remove(&ticket).unwrap_or_default();
         let Receipt { proposal, runs, kept, failures } = match result {
             Ok(receipt) => receipt,

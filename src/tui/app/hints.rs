@@ -98,6 +98,9 @@ impl App {
             }
             (Thing::Journal(entry), _) if !entry.traces.is_empty() => vec![hint(Undo)],
             (Thing::Run(run), _) if run.state.is_live() => vec![hint(Stop)],
+            (Thing::Verdict(_), Some(entry)) if entry.state == State::Failed => {
+                vec![called(Reject, "send back"), hint(Verify), hint(Resume)]
+            }
             (Thing::Task(_) | Thing::Verdict(_) | Thing::Run(_), Some(entry)) => task_verbs(entry),
             _ => Vec::new(),
         };

@@ -176,11 +176,7 @@ impl App {
         }
         let item = item.plan(self.snapshot(item)).unwrap_or(item);
         self.read(Topic::Item(self.id(item)));
-        if let Thing::Plan(plan) = self.thing(item) {
-            let shown =
-                self.shown_revision(item.project(), &plan.id).filter(|_| self.panes.wide && self.tab == Listing::Plans);
-            self.page_mut().into_iter().for_each(|page| page.read.clone_from(&shown));
-        }
+        self.review_again();
     }
 
     fn tick(&mut self, plan: Item, task: Text) {

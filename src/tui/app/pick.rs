@@ -71,7 +71,7 @@ impl Picker {
 
 impl Overlay {
     /// The theme under a picker's cursor, which is shown until the picker closes.
-    pub(super) fn theme_on_trial(&self) -> Option<&str> {
+    pub fn theme_on_trial(&self) -> Option<&str> {
         let Overlay::Picker(picker) = self else { return None };
         picker.chosen().filter(|choice| matches!(choice.pick, Pick::Theme)).map(|choice| choice.name.as_str())
     }

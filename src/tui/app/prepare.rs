@@ -58,7 +58,7 @@ pub struct Background {
     /// The line that failed, or else the last one.
     pub glimpse: Asked<Exhibit, Option<String>>,
     pub head: Asked<Branch, Option<String>>,
-    pub(super) review: Asked<(usize, Text), Reviewed>,
+    review: Asked<(usize, Text), Reviewed>,
     report: Asked<Option<Time>, Arc<Sheet>>,
     look: Asked<String, ()>,
 }
@@ -171,6 +171,11 @@ impl App {
             self.effects.push(Effect::Job(Job::Report { snapshots, since, sheet: sheet.into() }));
         }
         self.background.report.about(&since).cloned().unwrap_or_else(|| blank.into())
+    }
+
+    /// The next review to arrive is what a page that has no revision yet counts as read.
+    pub(super) fn review_again(&mut self) {
+        self.background.review.question = None;
     }
 
     /// The revision of a plan that is on screen.

@@ -20,7 +20,9 @@ impl Canvas<'_> {
             Overlay::Prompt(prompt) => (&prompt.title, theme.accent),
             Overlay::Picker(picker) => (&picker.title, theme.accent),
         };
-        self.paint(self.buffer.area, theme.muted.not_bold());
+        if overlay.theme_on_trial().is_none() {
+            self.paint(self.buffer.area, theme.muted.not_bold());
+        }
         // A margin, so that no wide character of the screen below reaches into the frame.
         Clear.render(area.outer(Margin::new(2, 0)).intersection(self.buffer.area), self.buffer);
         Block::bordered().border_type(BorderType::Rounded).border_style(border).render(area, self.buffer);

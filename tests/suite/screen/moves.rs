@@ -1,6 +1,7 @@
 //! How the screen behaves under the hand, at a clock that the test turns.
 
 use crossterm::event::Event;
+use serde_json::json;
 use swarmdeck::actions::Action;
 use swarmdeck::engine::{Failure, Update};
 use swarmdeck::tui::app::Message;
@@ -70,7 +71,7 @@ fn an_approval_covers_what_was_read_and_leaves_out_what_was_unticked() {
     let mut scene = Scene::new();
     submit(&mut scene, &plan("Two"), None);
     let mut rig = Rig::of(scene);
-    rig.press("enter j space").selects("[ ] B");
+    rig.press("enter esc enter j space").selects("[ ] B");
 
     submit(&mut rig.scenes[0], &plan("Drop the database"), None);
     rig.refresh().shows("has changed while you were reading");
@@ -140,6 +141,17 @@ fn sorting_grouping_and_folding() {
     rig.resize(80, 30).press("O").type_in("role").press("enter").shows("executor 7").shows("NO ROLE 1");
     rig.press("o").type_in("title").press("enter g").selects("Add the payouts table");
     rig.press("h").selects("▸ executor 7").hides("T-120").press("enter").selects("T-120");
+}
+
+#[test]
+fn a_chain_of_ten_thousand_tasks_can_be_walked_to_its_end() {
+    let task = |n: u32| json!({"id": format!("T-{n}"), "status": "pending", "blocked_by": Vec::from_iter((n > 1).then(|| format!("T-{}", n - 1)))});
+    let scene = Scene::new();
+    scene.file(".swarm/board.json", 0, &json!({"tasks": Vec::from_iter((1..=10_000).rev().map(task))}).to_string());
+    let mut rig = Rig::of(scene);
+    rig.selects("T-1 ").press("G").selects("T-10000").shows("QUEUED 10000");
+    rig.press("2").shows("▌◌ T-10000").press("D").shows("WAVE 10000 · 1").shows("↑◌ T-9999");
+    rig.shows("the critical path, 10000 tasks: T-1 → T-2");
 }
 
 #[test]
