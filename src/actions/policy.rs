@@ -31,6 +31,8 @@ struct Intent {
     act: Act,
     why: String,
     not_before: Time,
+    /// Until then the task still shows life, and may well need nothing.
+    alive_until: Time,
 }
 
 /// Ordered by who gets a free slot first: finishing work comes before starting more.
@@ -49,7 +51,7 @@ enum Act {
 
 impl Act {
     fn because(self, why: impl Into<String>) -> Option<Intent> {
-        Some(Intent { act: self, why: why.into(), not_before: Time::default() })
+        Some(Intent { act: self, why: why.into(), not_before: Time::default(), alive_until: Time::default() })
     }
 
     fn role(&self) -> Option<&Text> {
@@ -87,7 +89,7 @@ pub fn agenda(snapshot: &Snapshot, shift: &Shift, resting: &dyn Fn(&Key) -> bool
     });
 
     let mut agenda = Agenda { pause: pause(snapshot, shift, now), ..Agenda::default() };
-    let mut room = Room::of(snapshot, shift);
+    let (mut room, mut more_to_come) = (Room::of(snapshot, shift), false);
     for (at, mut intent) in intents {
         let (entry, role) = (&snapshot.entries[at], intent.act.role().and_then(|role| snapshot.role(role)));
         let starts_run = intent.act == Act::Verify || intent.act.role().is_some();
@@ -99,6 +101,7 @@ pub fn agenda(snapshot: &Snapshot, shift: &Shift, resting: &dyn Fn(&Key) -> bool
             _ => {}
         }
         if intent.not_before > now {
+            more_to_come |= intent.alive_until <= now;
             agenda.wake_at = Some(agenda.wake_at.map_or(intent.not_before, |at| at.min(intent.not_before)));
             continue;
         }
@@ -124,7 +127,7 @@ pub fn agenda(snapshot: &Snapshot, shift: &Shift, resting: &dyn Fn(&Key) -> bool
     }
     let busy =
         shift.mode != Mode::Alert && snapshot.runs.iter().any(|run| run.state.is_live() || is_settling(run, now));
-    agenda.idle = !busy && agenda.requests.is_empty() && agenda.wake_at.is_none();
+    agenda.idle = !busy && agenda.requests.is_empty() && !more_to_come;
     agenda
 }
 
@@ -220,10 +223,10 @@ impl Policy<'_> {
         let rounds = entry.rounds();
         if rounds >= self.snapshot.max_rounds(entry) {
             let why = format!("stuck after {}: {why}", count(rounds as usize, "attempt"));
-            return Some(Intent { act: Act::Block, why, not_before: dead_since });
+            return Some(Intent { act: Act::Block, why, not_before: dead_since, alive_until: dead_since });
         }
         let back_off = settings.backoff().saturating_mul((1 << rounds.saturating_sub(1).min(16)) - 1);
-        Some(Intent { act: Act::Resume, why: why.into(), not_before: dead_since + back_off })
+        Some(Intent { act: Act::Resume, why: why.into(), not_before: dead_since + back_off, alive_until: dead_since })
     }
 
     /// Our own run was given up for dead, so its role starts again. A run that the operator stopped does not.
@@ -298,8 +301,7 @@ impl Policy<'_> {
         let Some(checks) = entry.standing_verdict(Method::Checks).filter(|checks| believed && checks.doubt.is_none())
         else {
             let wait = by_kenaz.and_then(|run| run.ended_at).map(|ended| ended + snapshot.settings().stuck_after);
-            let verify =
-                Intent { act: Act::Verify, why: "it has been handed in".into(), not_before: wait.unwrap_or_default() };
+            let verify = Intent { not_before: wait.unwrap_or_default(), ..Act::Verify.because("it has been handed in")? };
             return gave_up(Work::Verify).or(Some(verify));
         };
         let asked_for = snapshot.role(&entry.role).filter(|role| role.kind == Work::Review).map(|role| &role.name);

@@ -17,12 +17,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
-pub use args::Cli;
+pub use setup::reference;
 
 use crate::actions::Action;
 use crate::engine::{self, Engine, Options};
 use crate::model::{Draft, Mode};
-use args::{Command, NotedTargets, PlanCommand, Targets};
+use args::{Cli, Command, NotedTargets, PlanCommand, Targets};
 use output::{Exit, Out};
 use projects::Projects;
 

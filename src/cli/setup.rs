@@ -165,17 +165,15 @@ pub fn completions(out: &mut Out, shell: clap_complete::Shell) -> Result<()> {
 
 /// One page, with a section for each command, since no others are installed beside it.
 pub fn man(out: &mut Out) -> Result<()> {
-    let mut root = Cli::command().disable_help_subcommand(true);
-    root.build();
-    let page = clap_mangen::Man::new(root.clone());
+    let page = clap_mangen::Man::new(Cli::command());
     page.render_title(out.raw())?;
     page.render_name_section(out.raw())?;
     page.render_synopsis_section(out.raw())?;
     page.render_options_section(out.raw())?;
     writeln!(out.raw(), ".SH COMMANDS")?;
-    for (name, mut command) in leaves(&root) {
+    for (name, help) in reference() {
         writeln!(out.raw(), ".SS {name}\n.nf")?;
-        for line in command.render_help().to_string().lines() {
+        for line in help.lines() {
             writeln!(out.raw(), "\\&{}", line.replace('\\', "\\e").replace('-', "\\-"))?;
         }
         writeln!(out.raw(), ".fi")?;
@@ -183,16 +181,18 @@ pub fn man(out: &mut Out) -> Result<()> {
     Ok(page.render_extra_section(out.raw())?)
 }
 
-/// Every command that a user can run, by its full name, without the options that all share.
-pub fn leaves(parent: &clap::Command) -> Vec<(String, clap::Command)> {
-    let visible = parent.get_subcommands().filter(|command| !command.is_hide_set() && command.get_name() != "help");
-    let expand = |command: &clap::Command| match command.has_subcommands() {
-        true => leaves(command),
-        false => {
-            let shared = |arg: &clap::Arg| arg.is_global_set() || arg.get_id() == "help";
-            let own = command.clone().term_width(76).mut_args(|arg| if shared(&arg) { arg.hide(true) } else { arg });
-            vec![(command.get_bin_name().unwrap_or_default().to_owned(), own)]
-        }
-    };
-    visible.flat_map(expand).collect()
+/// The full name and the help of every command that a user can run, without the options that all share.
+pub fn reference() -> Vec<(String, String)> {
+    fn leaves(parent: &clap::Command, path: &str) -> Vec<(String, String)> {
+        let expand = |command: &clap::Command| {
+            let name = format!("{path} {}", command.get_name());
+            if command.has_subcommands() {
+                return leaves(command, &name);
+            }
+            let help = command.clone().bin_name(&name).disable_help_flag(true).term_width(0).render_help();
+            vec![(name, help.to_string())]
+        };
+        parent.get_subcommands().filter(|command| !command.is_hide_set()).flat_map(expand).collect()
+    }
+    leaves(&Cli::command(), "swarmdeck")
 }

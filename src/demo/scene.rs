@@ -68,21 +68,21 @@ pub fn day(root: &Path) -> Result<()> {
         ("T-131", "Add a currency column to the ledger", "COMPLETED", "", 190),
         ("T-133", "Store exchange rates by day", "COMPLETED", "T-131", 140),
         ("T-135", "汇率换算的舍入规则", "COMPLETED", "T-133", 95),
-        ("T-139", "Rate-limit the refund endpoint", "PENDING", "", 60),
+        ("T-139", "Rate-limit the refund endpoint", "PENDING", "", 0),
         ("T-142", "Backfill the ledger's currency column", "EXECUTING", "T-131", 41),
-        ("T-143", "Report totals by currency", "PENDING", "T-142", 60),
-        ("T-144", "Idempotency keys for payouts", "PENDING", "", 60),
-        ("T-145", "Export the monthly statement", "PENDING", "T-143", 60),
-        ("T-146", "Drop the legacy tax tables", "PENDING", "", 60),
-        ("T-147", "Reconcile payouts with the bank file", "PENDING", "T-144", 60),
-        ("T-149", "Alert on a refund spike", "PENDING", "T-139", 60),
-        ("T-150", "Archive settled batches", "PENDING", "T-147", 60),
+        ("T-143", "Report totals by currency", "PENDING", "T-142", 0),
+        ("T-144", "Idempotency keys for payouts", "PENDING", "", 0),
+        ("T-145", "Export the monthly statement", "PENDING", "T-143", 0),
+        ("T-146", "Drop the legacy tax tables", "PENDING", "", 0),
+        ("T-147", "Reconcile payouts with the bank file", "PENDING", "T-144", 0),
+        ("T-149", "Alert on a refund spike", "PENDING", "T-139", 0),
+        ("T-150", "Archive settled batches", "PENDING", "T-147", 0),
     ];
     let tasks = board.map(|(id, title, status, after, minutes)| {
         json!({
             "id": id, "title": title, "status": status, "role": "executor", "timeout_seconds": 1200,
             "description": format!("{title}.\n\n- Keep the **public API** as it is.\n- Cover it in `tests/`."),
-            "depends_on": Vec::from_iter(Some(after).filter(|after| !after.is_empty())), "updated_at": ago(minutes),
+            "depends_on": Vec::from_iter(Some(after).filter(|after| !after.is_empty())), "updated_at": (status != "PENDING").then(|| ago(minutes)),
         })
     });
     write(&root.join(".swarm/board.json"), &format!("{:#}\n", json!({"tasks": tasks})), 0)?;

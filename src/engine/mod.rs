@@ -133,6 +133,7 @@ impl Engine {
         if files_changed || self.looked.is_empty() {
             self.files.clear();
             self.files.extend(self.workspace.files().cloned());
+            sources::keep_lists_apart(&mut self.files);
             // Files from `--source` come last; inference wants each source's together.
             if !self.options.sources.is_empty() || !self.project.settings.sources.is_empty() {
                 self.files.sort_by_key(|file| sources::SOURCES.iter().position(|source| source.name() == file.source));

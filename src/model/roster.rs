@@ -72,12 +72,19 @@ pub(super) fn roles(files: &[Arc<SourceFile>], project: &Project) -> Vec<Role> {
             // A project's own `reviewer` has words of its own, but it is still no implementer.
             let kind = if found.kind == Work::default() { role.kind } else { found.kind };
             *role = Role { kind, ..(**found).clone() };
+            // Its model names a preset. Where that program is missing, the role falls back on one that is there.
+            if role.agent.take_if(|agent| !project.agents.contains(agent)).is_some() {
+                role.model.clear();
+            }
         }
     }
     for (name, configured) in &project.settings.roles {
         let role = named(&mut roles, name);
         role.origin = "configuration".into();
         role.kind = configured.kind.unwrap_or(role.kind);
+        if configured.agent.is_some_and(|agent| role.agent != Some(agent)) {
+            role.model.clear();
+        }
         role.agent = configured.agent.or(role.agent.filter(|_| configured.command.is_empty()));
         (role.command, role.args) = (configured.command.clone(), configured.args.clone());
         role.instructions = configured.prompt.clone().unwrap_or(std::mem::take(&mut role.instructions));
