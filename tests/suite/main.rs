@@ -2,7 +2,10 @@
 
 mod support;
 
+mod commands;
 mod evidence;
+mod night;
+mod project;
 mod runs;
 mod screen;
 mod sources;

@@ -1,0 +1,80 @@
+use crate::support::Sandbox;
+
+#[test]
+fn a_bad_key_or_value_is_named_with_its_file_line_and_nearest_name() {
+    let sandbox = Sandbox::new();
+    for (toml, expected) in [
+        (
+            "theme = 'dark'\n[limits]\nmax_run = 2\n",
+            "swarmdeck.toml:3: unknown key `max_run`; the nearest valid one is `max_runs`",
+        ),
+        (
+            "[roles.x]\nagent = 'cluade'\n",
+            "swarmdeck.toml:2: unknown value `cluade`; the nearest valid one is `claude`",
+        ),
+        ("\nstuck_after = 30\n", "swarmdeck.toml:2: expected text; write a span such as \"30m\""),
+        ("[limits]\nmax_runs = 0\n", "swarmdeck.toml:2: "),
+        ("[limits\n", "swarmdeck.toml:1: "),
+    ] {
+        sandbox.write("swarmdeck.toml", toml);
+        let finished = sandbox.run(&["status"]);
+        assert!(finished.code == 2 && finished.err.contains(expected), "{finished:?}");
+    }
+}
+
+#[test]
+fn a_status_word_can_be_taught_without_trust_and_as_windows_saves_it() {
+    let sandbox = Sandbox::new();
+    sandbox.task("A", "status: On Ice\n");
+    assert_eq!(sandbox.status_of("A")["state"], "unknown");
+    assert!(sandbox.ok(&["doctor"]).contains("on_ice = \"queued\""));
+    let toml = "\u{feff}[statuses]\r\non-ice = \"shelved\"\r\n";
+    for bytes in [toml.as_bytes().to_vec(), toml.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+        sandbox.write("swarmdeck.toml", bytes);
+        assert_eq!(sandbox.status_of("A")["state"], "shelved");
+    }
+}
+
+#[test]
+fn a_projects_commands_need_trust_for_that_exact_content_and_then_win() {
+    let sandbox = Sandbox::new();
+    sandbox.task("A", "status: pending\n");
+    sandbox.configure("[roles.executor]\ncommand = ['users-own']\n");
+    let dispatch = ["dispatch", "A", "--dry-run"];
+    assert!(sandbox.ok(&dispatch).contains("users-own"));
+    for command in ["first", "second"] {
+        sandbox.write("swarmdeck.toml", format!("[roles.executor]\ncommand = ['{command}', '{{task_id}}']\n"));
+        assert!(sandbox.refused(&[&dispatch[..], &["--force"]].concat()).contains("swarmdeck trust"));
+        assert!(sandbox.ok(&["trust"]).contains(command));
+        assert!(sandbox.ok(&dispatch).contains(&format!("{command} A")));
+    }
+}
+
+#[test]
+fn init_describes_what_it_finds_and_every_line_of_it_can_be_turned_on() {
+    let sandbox = Sandbox::new();
+    sandbox.task("A", "status: dormant\n");
+    sandbox.write("Cargo.toml", "[package]\nname = 'x'\n");
+    sandbox.ok(&["init"]);
+    let written = sandbox.read("swarmdeck.toml");
+    assert!(written.contains("1 task from kenaz") && written.contains("# test = [\"cargo\", \"test\""), "{written}");
+    assert!(sandbox.refused(&["init"]).contains("already exists"));
+
+    let setting = |line: &&str| line.starts_with('[') || line.contains(" = ");
+    let turned_on: Vec<_> =
+        written.lines().map(|line| line.strip_prefix("# ").filter(setting).unwrap_or(line)).collect();
+    sandbox.write("swarmdeck.toml", turned_on.join("\n"));
+    assert_eq!(sandbox.status_of("A")["state"], "shelved");
+}
+
+#[test]
+fn several_projects_share_one_board_and_an_id_finds_its_own() {
+    let (here, there) = (Sandbox::new(), Sandbox::new());
+    here.task("A", "status: pending\n");
+    there.task("B", "status: failed\n");
+    here.configure(&format!("projects = [{:?}]\n", there.root));
+    assert_eq!(here.json(&["status"])["tasks"].as_array().unwrap().len(), 2);
+    here.ok(&["resume", "B"]);
+    assert_eq!(there.status_of("B")["state"], "queued");
+    assert_eq!(here.json(&["-C", ".", "status"])["tasks"].as_array().unwrap().len(), 1);
+}

@@ -1,0 +1,206 @@
+use serde_json::Value;
+
+use super::{Pilot, roles_on, runs, until_idle};
+use crate::support::{Sandbox, task_file, wait_until};
+
+const WRITES_ITS_FILE: &str = r#"echo "$SWARMDECK_RUN_ID" > "$SWARMDECK_TASK_ID.txt""#;
+const CHECKS_ITS_FILE: &str =
+    r#"if grep -q bad "$SWARMDECK_TASK_ID.txt"; then echo "error: $SWARMDECK_TASK_ID is bad"; exit 1; fi"#;
+
+fn project(agent: &str, more: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.script("agent", agent);
+    sandbox.script("check", CHECKS_ITS_FILE);
+    sandbox.configure(&format!("[verify]\ntest = ['check']\n[roles.executor]\ncommand = ['agent']\n{more}"));
+    sandbox.write(".gitignore", ".kenaz\n.forseti\n");
+    sandbox
+}
+
+fn ids(list: &Value) -> Vec<&str> {
+    list.as_array().unwrap().iter().map(|item| item["id"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn a_real_night_survives_two_kills_and_the_report_matches_the_files() {
+    let agent = r#"
+        id=$SWARMDECK_TASK_ID; memo="$HOME/$id"; prompt=$(cat)
+        mkdir "$memo.running" || touch "$HOME/twice"; trap 'rm -r "$memo.running"' EXIT
+        for needed in $(echo "$prompt" | sed -n 's/^- \(T[0-9]*\) .*(done)$/\1/p'); do [ -e "$needed.txt" ] || touch "$HOME/early"; done
+        first=; [ -e "$memo" ] || first=yes; touch "$memo"
+        case "$id$first" in
+            T04yes) exit 0 ;;
+            T07yes) exit 9 ;;
+            T10yes | T26*) echo "bad $SWARMDECK_RUN_ID" > "$id.txt"; exit 0 ;;
+            T10) echo "$prompt" | grep -q 'error: T10 is bad' || exit 1 ;;
+            T13yes) echo bad > "$id.txt"; sed -i 's/in_progress/done/' "$SWARMDECK_PROJECT/.kenaz/tasks/active/$id.yaml"; exit 0 ;;
+        esac
+        echo "$SWARMDECK_RUN_ID" > "$id.txt""#;
+    let sandbox = project(agent, "[limits]\nmax_runs = 4\n");
+    let name = |number: usize| format!("T{number:02}");
+    for number in 1..=32_usize {
+        let after: Vec<_> =
+            [3, 5].iter().filter_map(|gap| number.checked_sub(*gap).filter(|&n| n > 0).map(name)).collect();
+        sandbox.task(&name(number), &format!("title: Step\nstatus: pending\ndepends_on: {after:?}\n"));
+    }
+    sandbox.commit_all();
+    let head = sandbox.git(&["rev-parse", "HEAD"]);
+
+    for done_by_then in [5, 14] {
+        let _pilot = Pilot::start(&sandbox, "drive");
+        wait_until("more is done", || {
+            sandbox.json(&["status", "--filter", "state:done"])["tasks"].as_array().unwrap().len() >= done_by_then
+        });
+    }
+    until_idle(&sandbox, "drive");
+
+    let in_files = |word: &str| {
+        (1..=32)
+            .map(name)
+            .filter(|id| sandbox.read(task_file(id)).contains(&format!("status: {word}")))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(in_files("blocked"), ["T26"], "{}", sandbox.ok(&["journal"]));
+    assert_eq!(in_files("pending"), ["T29", "T31", "T32"]);
+    assert_eq!(roles_on(&sandbox, "T26").iter().filter(|role| *role == "executor").count(), 3);
+    assert!(!sandbox.home.join("twice").exists() && !sandbox.home.join("early").exists());
+
+    let report = sandbox.json(&["report"]);
+    assert_eq!(ids(&report["done"]), in_files("done"));
+    assert_eq!((ids(&report["decisions"]), ids(&report["claimed"])), (vec!["T26"], vec![]));
+    assert!(report["failed"][0]["detail"].as_str().unwrap().contains("error: T26 is bad"), "{:#}", report["failed"]);
+    assert_eq!(report["total"]["runs"], runs(&sandbox).len());
+    let branch = report["branch"].as_str().unwrap();
+    let merged = sandbox.git(&["ls-tree", "--name-only", branch]);
+    assert_eq!(merged.lines().filter_map(|file| file.strip_suffix(".txt")).collect::<Vec<_>>(), in_files("done"));
+    assert!(!sandbox.git(&["show", &format!("{branch}:T13.txt")]).contains("bad"));
+    assert_eq!((sandbox.git(&["rev-parse", "HEAD"]), sandbox.git(&["status", "--porcelain"])), (head, String::new()));
+    assert!(
+        sandbox
+            .ok(&["report", "--markdown", "--since", "2h"])
+            .contains("## Needs a decision\n\n- T26 Step: blocked: 3 rounds failed")
+    );
+}
+
+#[test]
+fn what_would_fail_at_night_is_refused_at_bedtime() {
+    let sandbox = Sandbox::new();
+    sandbox.task("A", "status: pending\n");
+    let refusal = || sandbox.refused(&["autopilot", "--mode", "drive", "--until-idle"]);
+    assert!(refusal().contains("no agent program is on PATH"));
+    sandbox.write("swarmdeck.toml", "[roles.executor]\ncommand = ['true']\n");
+    assert!(refusal().contains("swarmdeck trust"));
+    sandbox.ok(&["trust"]);
+    assert!(refusal().contains("nothing to run at level 1"));
+    sandbox.configure("[verify]\ntest = ['true']\n[limits]\nbudget_usd = 5\n");
+    assert!(refusal().contains("executor reports no cost"));
+    sandbox.configure("[verify]\ntest = ['true']\n");
+    assert!(sandbox.ok(&["autopilot", "--mode", "drive", "--dry-run"]).contains("It will work on 1 task (A)"));
+    assert_eq!(runs(&sandbox).len(), 0);
+}
+
+#[test]
+fn it_takes_nothing_unapproved_and_nothing_from_another_orchestrator() {
+    let sandbox = project(WRITES_ITS_FILE, "");
+    sandbox.task("A", "status: proposed\n");
+    let board = |status: &str| {
+        format!(r#"{{"tasks": [{{"id": "x", "status": "{status}"}}, {{"id": "y", "status": "PENDING"}}]}}"#)
+    };
+    sandbox.write(".swarm/board.json", board("EXECUTING"));
+    sandbox.ok(&["status"]);
+    sandbox.write(".swarm/board.json", board("COMPLETED"));
+    assert!(until_idle(&sandbox, "drive").contains("swarmdeck hand-over swarm"));
+    assert_eq!(runs(&sandbox).len(), 0);
+
+    sandbox.ok(&["hand-over", "swarm"]);
+    until_idle(&sandbox, "drive");
+    assert_eq!(
+        [sandbox.status_of("y")["status"].clone(), sandbox.status_of("A")["status"].clone()],
+        ["COMPLETED", "proposed"]
+    );
+}
+
+#[test]
+fn a_decompositions_root_is_verified_and_not_implemented() {
+    let sandbox = project(WRITES_ITS_FILE, "");
+    sandbox.task("P", "status: proposed\n");
+    sandbox.task("P1", "status: proposed\nparent: P\n");
+    sandbox.commit_all();
+    sandbox.ok(&["approve", "P"]);
+    until_idle(&sandbox, "drive");
+    assert_eq!(
+        (roles_on(&sandbox, "P"), sandbox.status_of("P")["state"].clone()),
+        (vec!["verify".into()], "done".into())
+    );
+}
+
+#[test]
+fn a_conflict_blocks_only_its_task() {
+    let both_started =
+        r#"touch "$HOME/$SWARMDECK_TASK_ID"; until [ -e "$HOME/A" ] && [ -e "$HOME/B" ]; do sleep 0.05; done"#;
+    let sandbox = project(&format!("{both_started}; echo $SWARMDECK_TASK_ID > shared.txt"), "");
+    sandbox.task("A", "status: pending\n");
+    sandbox.task("B", "status: pending\n");
+    sandbox.commit_all();
+    until_idle(&sandbox, "drive");
+    let mut ends = ["A", "B"].map(|id| sandbox.status_of(id));
+    ends.sort_by_key(|task| task["state"].to_string());
+    assert_eq!([&ends[0]["state"], &ends[1]["state"]], ["blocked", "done"]);
+    assert!(ends[0]["attention"][0]["why"].as_str().unwrap().contains("in shared.txt"));
+}
+
+#[test]
+fn a_failed_review_gets_one_repair_and_one_more_review() {
+    let reviewer =
+        "[roles.reviewer]\ncommand = ['review']\n[autopilot]\nreviewer = 'reviewer'\n[limits]\nmax_attempts = 9\n";
+    let sandbox = project(WRITES_ITS_FILE, reviewer);
+    sandbox.script("review", r#"echo "{\"run_id\": \"$SWARMDECK_RUN_ID\", \"findings\": [{\"severity\": \"P1\", \"message\": \"leaks\"}]}" > "$SWARMDECK_RESULT""#);
+    sandbox.task("A", "status: pending\n");
+    until_idle(&sandbox, "drive");
+    assert_eq!(roles_on(&sandbox, "A"), ["executor", "verify", "reviewer", "executor", "verify", "reviewer"]);
+    assert_eq!(
+        sandbox.status_of("A")["attention"][0]["why"],
+        "the second review failed too: the review found P1 leaks"
+    );
+}
+
+#[test]
+fn the_budget_pauses_it_and_survives_a_restart() {
+    let costs_two = r#"echo '{"type": "result", "subtype": "success", "is_error": false, "total_cost_usd": 2}'"#;
+    let sandbox = project(
+        &format!("{WRITES_ITS_FILE}; {costs_two}"),
+        "agent = 'claude'\n[limits]\nmax_runs = 1\nbudget_usd = 4\n",
+    );
+    ["A", "B", "C"].iter().for_each(|id| sandbox.task(id, "status: pending\n"));
+    assert!(until_idle(&sandbox, "drive").contains("Alert (budget): The autopilot has paused: budget reached ($4.00)"));
+    assert!(!until_idle(&sandbox, "drive").contains("Alert (budget)"));
+    assert_eq!(["A", "B", "C"].map(|id| sandbox.status_of(id)["state"].clone()), ["done", "done", "queued"]);
+
+    sandbox.ok(&["autopilot", "--stop"]);
+    until_idle(&sandbox, "drive");
+    assert_eq!(sandbox.status_of("C")["state"], "done");
+}
+
+#[test]
+fn a_rate_limit_pauses_it_and_costs_no_attempt() {
+    let agent = format!(
+        r#"if [ -e "$HOME/limited" ]; then {WRITES_ITS_FILE}; echo '{{"type": "result", "subtype": "success", "is_error": false}}'; exit; fi
+        touch "$HOME/limited"
+        echo "{{\"type\": \"rate_limit_event\", \"rate_limit_info\": {{\"status\": \"rejected\", \"resetsAt\": $(($(date +%s) + 3))}}}}"
+        echo '{{"type": "result", "subtype": "success", "is_error": true}}'; exit 1"#
+    );
+    let sandbox = project(&agent, "agent = 'claude'\n[limits]\nmax_attempts = 1\n");
+    sandbox.allow(&["date"]);
+    sandbox.task("A", "status: pending\n");
+    until_idle(&sandbox, "drive");
+    assert_eq!(roles_on(&sandbox, "A"), ["executor", "executor", "verify"]);
+    assert_eq!(sandbox.status_of("A")["state"], "done");
+}
+
+#[test]
+fn different_tasks_failing_in_a_row_pause_it() {
+    let sandbox =
+        project("exit 1", "[limits]\nmax_runs = 1\nmax_attempts = 1\n[autopilot]\npause_after_failures = 2\n");
+    ["A", "B", "C"].iter().for_each(|id| sandbox.task(id, "status: pending\n"));
+    assert!(until_idle(&sandbox, "drive").contains("Pause: A, B failed in a row"));
+    assert_eq!(sandbox.status_of("C")["state"], "queued");
+}
