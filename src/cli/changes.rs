@@ -105,5 +105,5 @@ pub fn verify(out: &mut Out, options: Options, id: Text, levels: Vec<u8>, dry: D
 pub fn checks() -> Result<()> {
     let mut job = Vec::new();
     std::io::stdin().read_to_end(&mut job)?;
-    serde_json::from_slice::<crate::model::VerifyJob>(&job).context("`checks` is started by `verify`").map(drop)
+    crate::verify::run(&serde_json::from_slice(&job).context("`checks` is started by `verify`")?).map(drop)
 }

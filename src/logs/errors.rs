@@ -11,6 +11,7 @@ use super::find::{BLOCK, matching_lines};
 const DIAGNOSTICS: &[&str] = &[
     r"^error(\[E\d+\])?: ",                                          // rustc and clippy
     r"^thread '.*' (\(\d+\) )?panicked at ",                         // cargo test
+    r#"^Error: ("|[A-Z]\w*( \{|\())"#,                               // a Rust test that returns an error
     r"^E   +\S",                                                     // pytest
     r"^(FAIL|ERROR): \w+ \(",                                        // unittest
     r"^  ● ([^C\n]|C[^o\n]|Co[^n\n]|Con[^s\n]|Cons[^o\n]|Console.)", // Jest, but not its `● Console`

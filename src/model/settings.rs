@@ -120,6 +120,8 @@ pub struct VerifySettings {
     pub health: Option<String>,
     /// Runs Playwright for level 3.
     pub e2e: Option<Vec<String>>,
+    /// Replaces the time limit of each command of levels 1 and 3.
+    pub timeout_seconds: Option<std::num::NonZeroU32>,
     /// Where each verdict is posted.
     pub post_url: Option<String>,
 }

@@ -42,9 +42,14 @@ fn chain(commands: impl Iterator<Item = Vec<String>>) -> Command {
 }
 
 /// A file's text, or nothing if it is not a regular file.
-fn text(path: impl AsRef<Path>) -> String {
+pub(super) fn text(path: impl AsRef<Path>) -> String {
     let bytes = path.as_ref().is_file().then(|| fs::read(path).ok()).flatten().unwrap_or_default();
     String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()
+}
+
+pub(super) fn playwright_config(folder: &Path) -> Option<PathBuf> {
+    let endings = ["ts", "js", "mts", "mjs", "cts", "cjs"].into_iter();
+    endings.map(|ending| folder.join(format!("playwright.config.{ending}"))).find(|file| file.is_file())
 }
 
 fn installed(program: &str) -> bool {
@@ -68,7 +73,8 @@ fn cargo(root: &Path) -> Option<VerifySettings> {
 }
 
 fn npm(root: &Path) -> Option<VerifySettings> {
-    static PORT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:\bPORT=|--port[ =]| -p )(\d+)").unwrap());
+    static PORT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?:\bPORT=|--port[ =]| -p |baseURL.*(?:localhost|127\.0\.0\.1):)(\d+)").unwrap());
 
     let package: Value = serde_json::from_str(&text(root.join("package.json"))).ok()?;
     let depends_on = |name| ["dependencies", "devDependencies"].iter().any(|list| package[list].get(name).is_some());
@@ -81,7 +87,7 @@ fn npm(root: &Path) -> Option<VerifySettings> {
         build: script("build").or(compiler).and_then(call),
         test: script("test").and_then(call),
         lint: script("lint").and_then(call),
-        port: start.as_ref().and_then(|start| PORT.captures(start)?[1].parse().ok()),
+        port: start.iter().chain(&playwright_config(root).map(text)).find_map(|it| PORT.captures(it)?[1].parse().ok()),
         start: start.and_then(call),
         e2e: command(&["node_modules/.bin/playwright", "test"])
             .filter(|_| depends_on("@playwright/test") || depends_on("playwright")),
