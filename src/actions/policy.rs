@@ -301,7 +301,8 @@ impl Policy<'_> {
         let Some(checks) = entry.standing_verdict(Method::Checks).filter(|checks| believed && checks.doubt.is_none())
         else {
             let wait = by_kenaz.and_then(|run| run.ended_at).map(|ended| ended + snapshot.settings().stuck_after);
-            let verify = Intent { not_before: wait.unwrap_or_default(), ..Act::Verify.because("it has been handed in")? };
+            let verify =
+                Intent { not_before: wait.unwrap_or_default(), ..Act::Verify.because("it has been handed in")? };
             return gave_up(Work::Verify).or(Some(verify));
         };
         let asked_for = snapshot.role(&entry.role).filter(|role| role.kind == Work::Review).map(|role| &role.name);

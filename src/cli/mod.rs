@@ -5,6 +5,7 @@ mod board;
 mod changes;
 mod history;
 mod json;
+mod logs;
 mod output;
 mod plans;
 mod projects;
@@ -60,7 +61,7 @@ fn run(cli: Cli, out: &mut Out) -> Result<Next> {
     };
     match command {
         Command::Demo { night, part } => return Ok(Next::Demo { night, part }),
-        Command::View { file } => return Ok(Next::Viewer(file)),
+        Command::View { file } if on_terminal => return Ok(Next::Viewer(file)),
         Command::Autopilot { stop: true, dry, .. } => change(out, &[], Action::Autopilot(None), dry.into()),
         Command::Autopilot { mode, dry, .. } if dry.dry_run => {
             change(out, &[], Action::Autopilot(Some(mode)), dry.into())
@@ -83,7 +84,10 @@ fn run(cli: Cli, out: &mut Out) -> Result<Next> {
         Command::Journal(format) => history::journal(out, projects()?.one()?, format),
         Command::Runs(format) => history::runs(out, &projects()?, format),
         Command::Roles(format) => setup::roles(out, projects()?.one()?, format),
-        Command::Logs { .. } => Ok(()),
+        Command::Logs { id, follow, grep } => {
+            logs::logs(out, projects()?.holding(std::slice::from_ref(&id))?, &id, follow, grep.as_deref())
+        }
+        Command::View { file } => logs::view(out, &file),
         Command::Report { since, format, markdown } => {
             history::report(out, projects()?.one()?, since, format, markdown)
         }
