@@ -24,7 +24,8 @@ impl Source for Backlog {
     }
 
     fn locations(&self) -> &'static [Location] {
-        const { &[Location::own("backlog", 3), Location::own(".backlog", 3)] }
+        // Any code base may have a folder named `backlog`.
+        const { &[Location::common("backlog", 3), Location::own("backlog/tasks", 1), Location::own(".backlog", 3)] }
     }
 
     fn interest(&self, path: &Path) -> Interest {
@@ -44,10 +45,13 @@ impl Source for Backlog {
         if is_config(path) {
             return record::document(Syntax::Yaml, bytes, "settings", |fields| Ok(words(fields)));
         }
-        if bytes.len() < "---".len() && record::name(path).contains(" - ") {
-            return Err(Fault::new(None, "the file is empty"));
+        let document = record::markdown(bytes, |fields, body| task(path, fields, body))?;
+        // Other Markdown lies here too, but a file that is named like a task must not vanish in silence.
+        let is_numbered = |(_, rest): (_, &str)| rest.starts_with(|c: char| c.is_ascii_digit()) && rest.contains(" - ");
+        if document.tasks.is_empty() && record::name(path).split_once('-').is_some_and(is_numbered) {
+            return Err(Fault::new(1, "the file does not start with a task's front matter between `---` lines"));
         }
-        record::markdown(bytes, |fields, body| task(path, fields, body))
+        Ok(document)
     }
 }
 

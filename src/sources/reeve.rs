@@ -37,8 +37,9 @@ impl Source for Reeve {
         Interest::read_if(record::has_extension(path, &["json"]))
     }
 
-    fn recognises(&self, _path: &Path, bytes: &[u8]) -> bool {
-        record::looks_like(Syntax::Json, bytes, |root| root.text_at("plugin") == Some("reeve") || is_gate(root))
+    fn recognises(&self, path: &Path, bytes: &[u8]) -> bool {
+        record::name(path) == record::name(REEVE_LEDGER.as_ref())
+            || record::looks_like(Syntax::Json, bytes, |root| root.text_at("plugin") == Some("reeve") || is_gate(root))
     }
 
     fn tie(&self, _path: &Path, bytes: &[u8], root: &Path) -> Tie {

@@ -40,8 +40,7 @@ impl Syntax {
             Syntax::Json => json::parse(text, line),
             Syntax::Yaml => yaml::parse(text, line),
         };
-        // A parser's complaint about the first odd character would hide these two causes.
-        parsed.map_err(|fault| conflict(text, line).or_else(|| text::binary(text)).unwrap_or(fault))
+        parsed.map_err(|fault| text::explain(text, line, fault))
     }
 }
 

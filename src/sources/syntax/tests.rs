@@ -45,6 +45,10 @@ fn a_broken_file_names_its_cause_and_line() {
         (Syntax::Yaml, "a: 1\n<<<<<<< HEAD\nb: 1\n=======\nb: 2\n>>>>>>> x\n", Some(2), "conflict marker"),
         (Syntax::Yaml, "a: 1\n---\na: 2\n", Some(3), "second YAML document"),
         (Syntax::Yaml, "a: &x [*x]", Some(1), "contains itself"),
+        (Syntax::Json, "```json\n{}\n```", Some(1), "code fence"),
+        (Syntax::Json, "{\n  // why\n}", Some(2), "comment"),
+        (Syntax::Json, "{\n\"a\": NaN,\n}", Some(2), "NaN"),
+        (Syntax::Yaml, "a:\u{a0}1\nb: 2\n", Some(2), "no-break space"),
         (Syntax::Yaml, "# nothing yet\n", None, "empty"),
         (Syntax::Json, "{\0}\0", None, "UTF-16"),
         (Syntax::Yaml, "a\0:\0 \x001\0", None, "UTF-16"),
@@ -62,7 +66,7 @@ fn limits_are_refusals() {
     for syntax in [Syntax::Json, Syntax::Yaml] {
         assert!(syntax.parse(&nested(64)).is_ok());
         assert!(fault(syntax, &nested(65)).1.contains("limit of 64 levels"));
-        assert!(fault(syntax, &nested(100_000)).1.contains("limit"));
+        assert!(fault(syntax, &nested(100_000)).1.contains("limit of 64 levels"));
     }
     let chain = |link: &str| {
         let links = (1..100).map(|n| format!("a{n}: &a{n} {}\n", link.replace('_', &format!("*a{}", n - 1))));

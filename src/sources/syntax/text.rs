@@ -47,7 +47,23 @@ pub fn conflict(text: &str, first_line: u32) -> Option<Fault> {
     Some(Fault::new(first_line + offset as u32, "a git conflict marker is here; finish the merge"))
 }
 
-pub(super) fn binary(text: &str) -> Option<Fault> {
-    let message = "the file has NUL bytes: it is binary, or UTF-16 without a byte order mark; save it as UTF-8";
-    text.contains('\0').then(|| Fault::new(None, message))
+/// A parser complains about the first odd character. This names the cause behind it, where that is a usual one.
+pub(super) fn explain(text: &str, first_line: u32, fault: Fault) -> Fault {
+    if let Some(conflict) = conflict(text, first_line) {
+        return conflict;
+    }
+    if text.contains('\0') {
+        return Fault::new(None, "the file has NUL bytes: it is binary, or UTF-16 without a byte order mark");
+    }
+    let culprit = fault.line.and_then(|line| text.lines().nth(line.checked_sub(first_line)? as usize));
+    let cause = match culprit.unwrap_or_default().trim_ascii() {
+        line if line.starts_with("```") => "remove the Markdown code fence",
+        line if line.starts_with("//") || line.starts_with("/*") => "a comment cannot be written like this",
+        line if [": NaN", "Infinity"].iter().any(|word| line.trim_end_matches(',').ends_with(word)) => {
+            "write null for NaN and Infinity"
+        }
+        _ if text.contains(":\u{a0}") => "a colon in the file is followed by a no-break space",
+        _ => return fault,
+    };
+    Fault::new(fault.line, format!("{fault}; {cause}"))
 }

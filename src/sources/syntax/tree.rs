@@ -173,6 +173,10 @@ pub(super) fn same_key(a: &str, b: &str) -> bool {
     a == b || letters(a).eq(letters(b))
 }
 
+pub(super) fn too_deep(line: u32) -> Fault {
+    Fault::new(line, format!("the nesting is deeper than the limit of {MAX_DEPTH} levels"))
+}
+
 /// Collects nodes as a parser meets them, within the limits, and gives each collection an exact allocation.
 pub(super) struct Builder<'a> {
     pub nodes: Vec<Node<'a>>,
@@ -205,7 +209,7 @@ impl<'a> Builder<'a> {
     /// Checks that this many more levels fit.
     pub fn make_room(&self, levels: usize, line: u32) -> Result<(), Fault> {
         if self.depth + levels > MAX_DEPTH {
-            return Err(Fault::new(line, format!("the nesting is deeper than the limit of {MAX_DEPTH} levels")));
+            return Err(too_deep(line));
         }
         Ok(())
     }

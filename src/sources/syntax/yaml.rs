@@ -1,9 +1,9 @@
 //! YAML to a tree, from the parser's events. Aliases are expanded; `<<` is left for [`Fields`](super::Fields).
 
 use foldhash::HashMap;
-use granit_parser::{Event, Marker, Parser, ScalarKind, StructureStyle};
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarKind, StructureStyle};
 
-use super::tree::{Builder, Node, Style, Value};
+use super::tree::{Builder, Node, Style, Value, too_deep};
 use crate::model::Fault;
 
 /// The memory that a file's anchors and aliases may copy.
@@ -17,7 +17,11 @@ pub(super) fn parse(text: &str, first_line: u32) -> Result<Node<'_>, Fault> {
 
     for event in Parser::new_from_str(text) {
         let (event, span) =
-            event.map_err(|error| Fault::new(line_of(error.marker()), format!("not valid YAML: {}", error.info())))?;
+            event.map_err(|error| match error.kind() {
+            // The parser looks ahead through brackets, and so meets its own limit before we meet ours.
+            ErrorKind::RecursionLimitExceeded { .. } => too_deep(line_of(error.marker())),
+            _ => Fault::new(line_of(error.marker()), format!("not valid YAML: {}", error.info())),
+        })?;
         let [start, end] = [span.start, span.end].map(|marker| marker.byte_offset().unwrap_or(0) as u32);
         let mut node = Node { value: Value::Null, line: line_of(&span.start), style: Style::Bare, start, end };
         let anchor = match event {

@@ -138,6 +138,8 @@ fn a_claude_list_belongs_to_the_project_that_its_team_works_in() {
         sandbox.write(sandbox.home.join(format!(".claude/tasks/{list}/1.json")), task.to_string());
     }
     assert_eq!(board(&sandbox, &[]), ["ours queued"]);
+    sandbox.write(".claude/tasks/second/1.json", r#"{"id": "ours", "status": "pending", "blockedBy": ["2"]}"#);
+    assert_eq!(board(&sandbox, &[]), ["ours/ours queued", "second/ours queued <second/2"]);
 }
 
 #[test]
@@ -196,6 +198,8 @@ fn backlog_accepts_what_its_own_program_does() {
         (&*task.owner, &*task.parent, &*task.description),
         ("@ana, @rui", "LOJA-1", "O carrinho perde-se ao sair.")
     );
+    let prose = |name: &str| File::new("backlog", &format!("backlog/tasks/{name}.md"), "# Notes\n").read();
+    assert!(prose("read-me") == Ok(Document::default()) && prose("task-9 - Cut").is_err());
     assert_eq!(task.more().acceptance, ["#1 Sobrevive a um novo login"]);
     assert_eq!(task.updated_at, Some(Time(1_773_480_600_000)));
 }
