@@ -58,7 +58,7 @@ pub fn apply<'n>(
     }
 
     if status != old_status {
-        let key = STATUS.iter().find(|key| record.at(key).is_some()).unwrap_or(&STATUS[0]);
+        let key = STATUS.iter().find(|key| record.at(key).is_some_and(|word| !word.is_empty())).unwrap_or(&STATUS[0]);
         editor.set(record, key, status.as_str())?;
     }
     match count {

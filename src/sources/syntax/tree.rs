@@ -165,12 +165,14 @@ impl<'a> Node<'a> {
     }
 }
 
-/// `depends_on`, `dependsOn` and `Depends-On` are one key.
+/// `depends_on`, `dependsOn` and `Depends-On` are one key. `_id` and `id` are two.
 pub(super) fn same_key(a: &str, b: &str) -> bool {
     fn letters(key: &str) -> impl Iterator<Item = u8> {
         key.bytes().filter(|byte| !matches!(byte, b'_' | b'-' | b' ')).map(|byte| byte.to_ascii_lowercase())
     }
-    a == b || letters(a).eq(letters(b))
+    let ends =
+        |key: &str| [key.bytes().next(), key.bytes().next_back()].map(|end| end.map(|byte| byte.to_ascii_lowercase()));
+    a == b || (ends(a) == ends(b) && letters(a).eq(letters(b)))
 }
 
 pub(super) fn too_deep(line: u32) -> Fault {

@@ -16,10 +16,9 @@ pub(super) fn parse(text: &str, first_line: u32) -> Result<Node<'_>, Fault> {
     let mut open = Vec::new();
 
     for event in Parser::new_from_str(text) {
-        let (event, span) =
-            event.map_err(|error| match error.kind() {
+        let (event, span) = event.map_err(|error| match error.kind() {
             // The parser looks ahead through brackets, and so meets its own limit before we meet ours.
-            ErrorKind::RecursionLimitExceeded { .. } => too_deep(line_of(error.marker())),
+            ErrorKind::RecursionLimitExceeded => too_deep(line_of(error.marker())),
             _ => Fault::new(line_of(error.marker()), format!("not valid YAML: {}", error.info())),
         })?;
         let [start, end] = [span.start, span.end].map(|marker| marker.byte_offset().unwrap_or(0) as u32);

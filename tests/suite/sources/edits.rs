@@ -137,6 +137,7 @@ fn what_cannot_be_changed_safely_is_refused() {
 #[test]
 fn a_value_that_is_absent_or_inherited_gets_a_key_of_its_own() {
     let cases = [
+        ("_status: x\n", "_status: x\nstatus: pending\n"),
         ("title: x", "title: x\nstatus: pending"),
         ("status:  # later\ntitle: x\n", "status: pending  # later\ntitle: x\n"),
         ("a: &a {status: active}\n<<: *a\n", "a: &a {status: active}\n<<: *a\nstatus: pending\n"),
