@@ -102,7 +102,9 @@ impl App {
     fn arrange(&mut self) {
         let Some(listing) = self.listing() else {
             // Old snapshots are large, so a list that is out of sight does not keep them.
-            (self.list, self.stale.order) = (List::default(), true);
+            if self.stale.items {
+                self.list = List::default();
+            }
             return;
         };
         let (room, unattended) = (self.panes.list_room(listing), self.idle() > UNATTENDED && self.overlay.is_none());
