@@ -178,6 +178,8 @@ impl<'a> Planner<'a> {
             let commands = project.checks.level_one().into_iter();
             self.proposal.advice.extend(commands.map(|(name, command)| format!("Level 1 {name}: {}", quoted(command))));
         }
+        // Six commands at most, counting retries, and as much again as one for level 2.
+        let longest = project.checks.timeout_seconds.map_or(0, |seconds| u64::from(seconds.get()));
         let job = VerifyJob {
             root: project.root.clone(),
             source: entry.source.into(),
@@ -193,7 +195,7 @@ impl<'a> Planner<'a> {
             kind: Work::Verify,
             command: vec![project.program.display().to_string(), "checks".into()],
             place: self.place(at, None, false),
-            timeout: VERIFY_TIMEOUT,
+            timeout: VERIFY_TIMEOUT.max(Duration::from_secs(longest.saturating_mul(7))),
             ..self.common(Some(entry))
         };
         let prompt = serde_json::to_string(&job).map_err(|error| Refusal::new(error.to_string()))?;

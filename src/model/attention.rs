@@ -200,9 +200,8 @@ fn mismatch(entry: &Entry) -> Option<String> {
 
 fn stuck(entry: &Entry, limit: Duration, clock: &mut Clock) -> Option<String> {
     let live = entry.live_run();
-    // A round that is still live on a task that has left flight is only winding down.
     let at_work = entry.state == State::Running || live.is_some_and(|run| !run.spec.carries);
-    if !at_work || live.is_some_and(|run| run.state == RunState::Queued) {
+    if !at_work || live.is_some_and(|run| run.state == RunState::Queued || run.stopping) {
         return None;
     }
     if let Some(run) = entry.own_round().filter(|run| live.is_none() && run.state == RunState::Lost) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::*;
 
@@ -39,8 +39,10 @@ pub fn observe(files: &[Arc<SourceFile>], settings: &Settings, records: &mut Rec
             _ => None,
         })
         .collect();
-    let unsettled = records.runs.values().filter(|run| run.spec.carries && !run.settled);
-    let our_rounds: HashSet<Key> = unsettled.filter_map(|run| run.spec.task.clone()).collect();
+    // Until when each task's being in flight was our doing. The store may be ahead of our view of the files.
+    let rounds = records.runs.values().filter(|run| run.spec.carries);
+    let until = |run: &Run| run.ended_at.filter(|_| run.settled).unwrap_or(Time(i64::MAX));
+    let ours_until: HashMap<Key, Time> = rounds.filter_map(|run| Some((run.spec.task.clone()?, until(run)))).collect();
     let mut sighted = HashSet::default();
 
     for group in files.chunk_by(|a, b| a.source == b.source) {
@@ -69,7 +71,7 @@ pub fn observe(files: &[Arc<SourceFile>], settings: &Settings, records: &mut Rec
                 if old != Some(&new) {
                     let took_off = state == State::Running
                         && old.is_none_or(|old| old.since < new.since || old.status != new.status);
-                    if took_off && !ours && !our_rounds.contains(&key) {
+                    if took_off && !ours && ours_until.get(&key).is_none_or(|&until| file.modified > until) {
                         new.worked = Some(new.since);
                         (pulse.orchestrated, pulse.under_way) = (true, true);
                     }

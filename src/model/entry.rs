@@ -193,6 +193,7 @@ impl Entry {
         match (self.attention().first().map(|attention| attention.kind), self.state) {
             (Some(Need::Approval), _) => "approve",
             (Some(need), _) => need.name(),
+            (None, _) if self.live_run().is_some_and(|run| run.stopping) => "stopping",
             (None, State::Queued) if !self.approved => "held",
             (None, State::Queued) if self.ready => "ready",
             (None, State::Queued) => "waiting",

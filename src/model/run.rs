@@ -149,6 +149,8 @@ pub struct Run {
     pub supervisor: Option<Process>,
     /// The agent, which leads its own process group.
     pub process: Option<Process>,
+    /// It has been asked to stop, and may be using its grace period.
+    pub stopping: bool,
     pub exit_code: Option<i32>,
     /// Why it did not succeed, or what it was denied on the way.
     pub reason: String,

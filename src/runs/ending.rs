@@ -6,7 +6,7 @@ use std::io::BufReader;
 use anyhow::Result;
 
 use super::transcript::{self, Outcome};
-use super::{git, is_held, queue, stop_request};
+use super::{git, is_held, queue};
 use crate::model::{Agent, Process, Run, RunState, Time, one_line};
 use crate::platform::{now, process};
 use crate::store::Store;
@@ -25,7 +25,7 @@ pub fn reap(store: &Store, now: Time) -> Result<()> {
             process::kill(|| remains(store, supervisor, None));
         }
         (run.state, run.reason) = match orphaned {
-            _ if stop_request(&run).exists() => (RunState::Stopped, String::new()),
+            _ if run.stopping => (RunState::Stopped, String::new()),
             true => (RunState::Lost, "its supervisor died, so its agent was killed".into()),
             false => (RunState::Lost, "its processes vanished, as after a crash or a reboot".into()),
         };

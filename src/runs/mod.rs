@@ -60,8 +60,8 @@ pub fn stop(store: &Store, id: RunId) -> Result<()> {
             run.reason = "it had not started".into();
             tables.put(&id, &run)?;
         } else if run.state.is_live() {
-            let request = fs::create_dir_all(&run.dir).and_then(|()| fs::write(stop_request(&run), ""));
-            request.with_context(|| format!("cannot write in {}", run.dir.display()))?;
+            run.stopping = true;
+            tables.put(&id, &run)?;
         }
         Ok(run)
     })?;
@@ -109,11 +109,6 @@ fn get(store: &Store, id: RunId) -> Result<Run> {
 
 fn folder(store: &Store, id: RunId) -> PathBuf {
     store.dir().join("runs").join(id.to_string())
-}
-
-/// A file whose presence asks the run to stop.
-fn stop_request(run: &Run) -> PathBuf {
-    run.dir.join("stop")
 }
 
 /// Locks a file or folder for as long as any process keeps the returned file open.

@@ -15,7 +15,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::ending::{read_account, record, remains};
 use super::git::{self, Checkout};
 use super::transcript::Outcome;
-use super::{folder, get, hold, queue, stop_request};
+use super::{folder, get, hold, queue};
 use crate::model::{Place, Run, RunId, RunState, Verdict, Work, brief, one_line, some_of};
 use crate::platform::now;
 use crate::platform::process::{self, Signals};
@@ -199,8 +199,8 @@ impl Supervisor<'_> {
 
         (self.run.state, self.run.process) = (RunState::Running, Some(process::identify(pid)));
         let recorded = self.store.write(|tables| {
-            let stored = tables.get::<Run>(&self.run.id)?;
-            ensure!(stored.is_some_and(|stored| stored.state.is_live()), "the run has already ended");
+            let stored = tables.get::<Run>(&self.run.id)?.filter(|stored| stored.state.is_live());
+            self.run.stopping = stored.context("the run has already ended")?.stopping;
             tables.put(&self.run.id, &*self.run)
         });
         recorded.inspect_err(|_| self.clear_up(Duration::ZERO)).map(|()| pid)
@@ -224,7 +224,7 @@ impl Supervisor<'_> {
 
     fn time_left(&self) -> Result<Duration, Cut> {
         let limit = self.run.spec.timeout;
-        if stop_request(self.run).exists() {
+        if get(self.store, self.run.id).is_ok_and(|run| run.stopping) {
             Err(Cut::Stopped)
         } else if self.signals.terminated() {
             Err(Cut::Terminated)

@@ -48,6 +48,8 @@ fn a_real_night_survives_two_kills_and_the_report_matches_the_files() {
     for done_by_then in [5, 14] {
         let _pilot = Pilot::start(&sandbox, "drive");
         wait_until("more is done", || {
+            let line = sandbox.ok(&["status", "--line"]);
+            assert!(!line.contains("paused") && !line.contains("DIED"), "{}", sandbox.ok(&["journal"]));
             sandbox.json(&["status", "--filter", "state:done"])["tasks"].as_array().unwrap().len() >= done_by_then
         });
     }

@@ -76,7 +76,6 @@ enum Fate {
 struct Agent {
     fate: Fate,
     ticks_left: u32,
-    told_to_stop: bool,
 }
 
 struct World {
@@ -175,7 +174,7 @@ impl World {
     }
 
     fn live(mut self) -> Tally {
-        for _ in 0..20_000 {
+        for _ in 0..3000 {
             let snapshot = self.look();
             self.now.0 += 1;
             if snapshot.runs.iter().any(|run| !run.settled && !run.state.is_live()) {
@@ -191,7 +190,8 @@ impl World {
                 self.tick();
             }
         }
-        panic!("night {} never ended", self.seed);
+        let last = self.look();
+        panic!("night {} never ended: {:#?}", self.seed, agenda(&last, &self.shift, &|_| false, self.now));
     }
 
     fn perform(&mut self, snapshot: &Snapshot, request: &Request) {
@@ -213,9 +213,13 @@ impl World {
                     self.records.marks.insert(change.key, change.after.into());
                 }
                 Step::Stop(run) => {
-                    let agent = self.agents.get_mut(&run).unwrap();
-                    assert_eq!(agent.fate, Fate::Hangs, "night {}: a healthy run was interrupted", self.seed);
-                    agent.told_to_stop = true;
+                    assert_eq!(
+                        self.agents[&run].fate,
+                        Fate::Hangs,
+                        "night {}: a healthy run was interrupted",
+                        self.seed
+                    );
+                    Arc::make_mut(self.records.runs.get_mut(&run).unwrap()).stopping = true;
                 }
                 Step::Launch { spec, .. } => self.launch(snapshot, *spec),
                 Step::Settled { run, .. } => Arc::make_mut(self.records.runs.get_mut(&run).unwrap()).settled = true,
@@ -244,7 +248,7 @@ impl World {
         let (state, now) = (RunState::Running, self.now);
         let run = Run { id, spec, state, queued_at: now, started_at: Some(now), worktree, ..Run::default() };
         self.records.runs.insert(id, run.into());
-        self.agents.insert(id, Agent { fate, ticks_left, told_to_stop: false });
+        self.agents.insert(id, Agent { fate, ticks_left });
         self.tally.runs += 1;
     }
 
@@ -290,7 +294,7 @@ impl World {
                 agent.ticks_left -= 1;
                 self.output.insert(id, Output { bytes: 0, at: self.now });
             }
-            if agent.ticks_left == 0 || agent.told_to_stop {
+            if agent.ticks_left == 0 || self.records.runs[&id].stopping {
                 let fate = self.agents.remove(&id).unwrap().fate;
                 self.end(id, fate);
             }
@@ -358,7 +362,7 @@ impl World {
     fn morning(mut self, snapshot: &Snapshot, pause: Option<String>) -> Tally {
         self.tally.paused = usize::from(pause.is_some());
         // A task depends only on earlier ones.
-        let mut held = vec![false; TASKS];
+        let mut held = [false; TASKS];
         for (task, entry) in snapshot.entries.iter().enumerate() {
             let behind_a_block = snapshot.graph.waits_on(task).any(|other| held[other]);
             held[task] = entry.state == State::Blocked || behind_a_block;
