@@ -41,5 +41,6 @@ pub(super) fn home() -> Option<PathBuf> {
 
 fn is_project(folder: &Path) -> bool {
     let marks = SOURCES.iter().flat_map(|source| source.locations()).filter(|location| location.marks_project);
-    marks.map(|location| location.path).chain(["swarmdeck.toml"]).any(|mark| folder.join(mark).exists())
+    let exports = SOURCES.iter().filter_map(|source| Some(source.export()?.folder));
+    marks.map(|location| location.path).chain(exports).chain(["swarmdeck.toml"]).any(|mark| folder.join(mark).exists())
 }
