@@ -141,9 +141,10 @@ fn errors_are_marked_on_the_scrollbar_and_visited_in_turn() {
 
 #[test]
 fn a_match_far_along_a_huge_line_is_brought_into_view_wrapped_or_not() {
-    let mut viewer = Viewer::of(format!("{0} needle {0} end", "x".repeat(3 << 20)), Landing::End);
-    viewer.see("end").search("needle").see("needle").act(Motion::ToggleWrap).act(Motion::End).see("following");
-    viewer.act(Motion::NextMatch).see("needle");
+    let mut viewer = Viewer::of(format!("{0}needle{0} end", "x".repeat((3 << 20) + 5000)), Landing::End);
+    viewer.see("end").search("needle").see("needle").act(Motion::ToggleWrap);
+    assert!(viewer.act(Motion::ToggleNumbers).see("▌  1 xxx").text().contains("needle"));
+    viewer.act(Motion::End).see("following").act(Motion::NextMatch).see("needle");
 }
 
 #[test]

@@ -13,19 +13,37 @@ use crate::model::{Exhibit, one_line};
 
 /// How often the open file is looked at. Looking works on every kind of mount, which events do not.
 const LOOK_EVERY: Duration = Duration::from_millis(200);
+/// How long quitting waits for the thread, which may be stuck in a read of a dead mount.
+const PARTING: Duration = Duration::from_secs(2);
 
 /// The thread ends when this is dropped.
-pub struct Worker(Sender<Request>);
+pub struct Worker {
+    requests: Sender<Request>,
+    /// Disconnects once the thread has removed its temporary files.
+    ended: Receiver<()>,
+}
 
 impl Worker {
     pub fn spawn(on_reply: impl Fn(Reply) + Send + 'static) -> Worker {
         let (sender, requests) = crossbeam_channel::unbounded();
-        std::thread::spawn(move || serve(&requests, &on_reply));
-        Worker(sender)
+        let (alive, ended) = crossbeam_channel::bounded(0);
+        std::thread::spawn(move || {
+            serve(&requests, &on_reply);
+            drop(alive);
+        });
+        Worker { requests: sender, ended }
     }
 
     pub fn send(&self, request: Request) {
-        let _ = self.0.send(request);
+        let _ = self.requests.send(request);
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        // Hanging up ends the thread.
+        self.requests = crossbeam_channel::bounded(0).0;
+        let _ = self.ended.recv_timeout(PARTING);
     }
 }
 

@@ -89,7 +89,10 @@ fn the_diff_marks_what_lies_outside_the_scope() {
     sandbox.configure("[roles.local]\ncommand = ['agent']");
     sandbox.ok(&["dispatch", "T-1", "--role", "local"]);
     wait_until("it is handed in", || sandbox.status_of("T-1")["state"] == "verifying");
-    let mut terminal = sandbox.terminal(&[]);
+    let (mut command, scratch) = (sandbox.in_terminal(BINARY, &[]), tempfile::tempdir().unwrap());
+    command.env("TMPDIR", scratch.path());
+    let mut terminal = Terminal::start(command, 80, 24);
     terminal.see("Add up the total").press("e]").see("2 files changed, 1 outside scope");
     terminal.see_row(&["deploy.yml", "outside scope"]).see("-old").see("+new").quit();
+    wait_until("the diff's file is removed", || fs::read_dir(&scratch).unwrap().count() == 0);
 }

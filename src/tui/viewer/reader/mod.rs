@@ -12,6 +12,7 @@ use regex::bytes::Regex;
 
 use super::Motion;
 use super::page::text_size;
+use super::rows::Row;
 use super::window::{Spot, Window};
 use crate::logs::{self, Change, Finder, Log, Survey};
 use crate::model::{Landing, one_line};
@@ -135,7 +136,7 @@ impl Reader {
             Motion::PreviousError => self.look_for(Quarry::Error, true),
             Motion::Filter(pattern) if pattern.is_empty() => self.set_filter(None),
             Motion::Filter(pattern) => self.compile(&pattern).into_iter().for_each(|it| self.set_filter(Some(it))),
-            Motion::ToggleWrap => (self.wrap, self.sideways) = (!self.wrap, 0),
+            Motion::ToggleWrap => self.toggle_wrap(),
             Motion::ToggleNumbers => self.numbers = !self.numbers,
             Motion::Cancel => self.cancel(),
             Motion::ToggleRaw | Motion::Copy | Motion::Pager => {}
@@ -145,6 +146,17 @@ impl Reader {
 
     fn say(&mut self, notice: impl Into<String>) {
         self.notice = notice.into();
+    }
+
+    /// A match far along its line stays in view.
+    fn toggle_wrap(&mut self) {
+        self.frame();
+        let mut has_match = |spot: &Spot| self.window.rows(spot.line).get(spot.row).and_then(Row::found).is_some();
+        let on_match = self.focus.filter(|focus| self.shown.contains(focus) && has_match(focus));
+        (self.wrap, self.sideways) = (!self.wrap, 0);
+        if let Some(from) = on_match.map(|focus| Spot::start_of(focus.line)) {
+            self.goal = Some(Goal::Next { quarry: Quarry::Match, backwards: false, from, inclusive: true });
+        }
     }
 
     fn shift(&mut self, steps: i32) {
