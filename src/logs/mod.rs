@@ -40,7 +40,18 @@ pub fn first_error(path: &Path) -> Option<String> {
     let log = Log::open(path, None).ok()?;
     let start = errors::first_within(&log, ERROR_REACH)?;
     let text = plain(&log.bytes(start..start + EXCERPT_BYTES / 16));
-    Some(text.lines().take(ERROR_LINES).collect::<Vec<_>>().join("\n").trim().to_owned())
+    // A verification's log holds each try after its command line.
+    let excerpt = text.split("\n$ ").next()?.lines().take(ERROR_LINES).collect::<Vec<_>>().join("\n");
+    Some(format!("{}{}", file_above(&log, start, &excerpt).unwrap_or_default(), excerpt.trim()))
+}
+
+/// `sum.js:` for an error of eslint's, which names a file once, above all that it found there.
+fn file_above(log: &Log, start: u64, error: &str) -> Option<String> {
+    let (line, column) = error.split_whitespace().next()?.split_once(':')?;
+    (error.starts_with(' ') && [line, column].iter().all(|number| number.parse::<u32>().is_ok())).then_some(())?;
+    let above = plain(&log.bytes(start.saturating_sub(EXCERPT_BYTES)..start));
+    let heading = above.lines().rfind(|line| !line.starts_with(' '))?;
+    Some(format!("{}:", Path::new(heading).file_name()?.display()))
 }
 
 #[cfg(test)]

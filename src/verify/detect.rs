@@ -23,7 +23,7 @@ pub fn detect(root: &Path, configured: &VerifySettings) -> VerifySettings {
         lint: all(|commands| commands.lint.clone()),
         e2e: all(|commands| commands.e2e.clone()),
         start: service.unwrap_or(configured).start.clone(),
-        port: configured.port.or_else(|| service?.port),
+        port: configured.port.or_else(|| service?.port).or_else(|| port_in(&playwright_settings(root))),
         ..configured.clone()
     }
 }
@@ -52,6 +52,19 @@ pub(super) fn playwright_config(folder: &Path) -> Option<PathBuf> {
     endings.map(|ending| folder.join(format!("playwright.config.{ending}"))).find(|file| file.is_file())
 }
 
+/// The text of that file without its comment lines, in which a new one has `baseURL` and `webServer`.
+pub(super) fn playwright_settings(folder: &Path) -> String {
+    let settings = playwright_config(folder).map(text).unwrap_or_default();
+    settings.split_inclusive('\n').filter(|line| !line.trim_start().starts_with("//")).collect()
+}
+
+/// The port that a script listens on, or that Playwright's specs call.
+fn port_in(text: &str) -> Option<u16> {
+    static PORT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?:\bPORT=|--port[ =]| -p |baseURL.*(?:localhost|127\.0\.0\.1):)(\d+)").unwrap());
+    PORT.captures(text)?[1].parse().ok()
+}
+
 fn installed(program: &str) -> bool {
     which::which(program).is_ok()
 }
@@ -73,9 +86,6 @@ fn cargo(root: &Path) -> Option<VerifySettings> {
 }
 
 fn npm(root: &Path) -> Option<VerifySettings> {
-    static PORT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?:\bPORT=|--port[ =]| -p |baseURL.*(?:localhost|127\.0\.0\.1):)(\d+)").unwrap());
-
     let package: Value = serde_json::from_str(&text(root.join("package.json"))).ok()?;
     let depends_on = |name| ["dependencies", "devDependencies"].iter().any(|list| package[list].get(name).is_some());
     let script = |name| script(&package["scripts"], name, 0);
@@ -87,7 +97,7 @@ fn npm(root: &Path) -> Option<VerifySettings> {
         build: script("build").or(compiler).and_then(call),
         test: script("test").and_then(call),
         lint: script("lint").and_then(call),
-        port: start.iter().chain(&playwright_config(root).map(text)).find_map(|it| PORT.captures(it)?[1].parse().ok()),
+        port: start.as_deref().and_then(port_in),
         start: start.and_then(call),
         e2e: command(&["node_modules/.bin/playwright", "test"])
             .filter(|_| depends_on("@playwright/test") || depends_on("playwright")),

@@ -1,17 +1,24 @@
 //! Level 1: build, tests and lint. The first failure ends it. A linter's exit code decides, so warnings do not count.
 
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use tempfile::TempPath;
 
+use super::detect::text;
+use super::record::has_uncommitted_work;
 use super::runner::{Ending, tool};
 use super::{Checks, Outcome};
 use crate::logs;
-use crate::model::LevelStatus;
+use crate::model::{LevelStatus, one_line};
 
 const LIMIT: Duration = Duration::from_secs(300);
 /// How pytest and unittest exit when they find no test.
 const NO_TESTS: i32 = 5;
+/// A larger program is something that was built.
+const LONGEST_SCRIPT: u64 = 1 << 20;
 
 impl Checks<'_> {
     /// The limit for one command.
@@ -22,11 +29,17 @@ impl Checks<'_> {
     pub(super) fn level1(&self) -> Result<Outcome> {
         let (mut passed, mut tools) = (Vec::new(), Vec::new());
         let (mut flaky, mut untested) = (false, false);
+        let uncommitted = if has_uncommitted_work(&self.job.root) { ", with uncommitted changes" } else { "" };
         for (step, command) in self.job.commands.level_one() {
             let log = self.evidence.join(format!("level1_{step}.log"));
             let python = command.iter().any(|word| word.contains("pytest") || word.contains("unittest"));
             let found_none = |ending: &Ending| step == "test" && python && ending.code() == NO_TESTS;
-            let attempt = || self.runner.run(command, &[], &log, self.limit(LIMIT));
+            let (mut words, original) = (command.to_vec(), self.original_script(&command[0])?);
+            if let Some(copy) = &original {
+                println!("The task changed {}, so the main checkout's is run.", one_line(&command[0]));
+                words[0] = copy.display().to_string();
+            }
+            let attempt = || self.runner.run(&words, &[], &log, self.limit(LIMIT));
             let (ending, retried) = self.runner.run_tests(attempt, |ending| step == "test" && !found_none(ending))?;
             // rustup puts `cargo-clippy` on PATH even where clippy is not installed.
             let no_linter = || step == "lint" && logs::tail(&log, 4).contains("'cargo-clippy' is not installed");
@@ -39,7 +52,7 @@ impl Checks<'_> {
             } else if found_none(&ending) {
                 untested = true;
             } else if !no_linter() {
-                let summary = format!("{name} failed: {}", ending.explain(&log));
+                let summary = format!("{name} failed: {}{}", ending.explain(&log), self.advice());
                 return Ok(Outcome::new(LevelStatus::Fail, tool(command), Some(ending.code()), summary));
             }
         }
@@ -48,8 +61,39 @@ impl Checks<'_> {
             (false, true) => Outcome::hindered("clippy is not installed"),
             (false, false) => {
                 let how = if flaky { ", the tests only on a second try" } else { "" };
-                Outcome::passed(&tools.join(", "), flaky, format!("{} passed{how}", passed.join(", ")))
+                Outcome::passed(&tools.join(", "), flaky, format!("{} passed{how}{uncommitted}", passed.join(", ")))
             }
         })
+    }
+
+    /// A copy of the main checkout's script, if `program` is one that the worktree has changed. It lies beside the
+    /// changed one, because a script that finds the project by its own path would otherwise check the wrong code.
+    fn original_script(&self, program: &str) -> Result<Option<TempPath>> {
+        let (here, original) = (Path::new(program), self.job.root.join(program));
+        let script = |path: &Path| path.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() <= LONGEST_SCRIPT);
+        if !program.contains('/') || !script(&original) {
+            return Ok(None);
+        }
+        let expected = text(&original);
+        let changed = expected.starts_with("#!") && !(script(here) && text(here) == expected);
+        // Outside the project it is not the task's, and with its folder gone it fails to start, as it should.
+        let inside = |folder: &PathBuf| Path::new(".").canonicalize().is_ok_and(|top| folder.starts_with(top));
+        let Some(folder) = here.parent().and_then(|it| it.canonicalize().ok()).filter(|it| changed && inside(it))
+        else {
+            return Ok(None);
+        };
+        let suffix = format!("-{}", here.file_name().unwrap_or_default().display());
+        let copy = || -> Result<TempPath> {
+            let copy = tempfile::Builder::new().prefix(".swarmdeck-").suffix(&suffix).tempfile_in(&folder)?;
+            fs::copy(&original, copy.path())?;
+            Ok(copy.into_temp_path())
+        };
+        copy().map(Some).with_context(|| format!("cannot copy {} into {}", original.display(), folder.display()))
+    }
+
+    /// A failure may be the worktree's and not the work's.
+    fn advice(&self) -> &'static str {
+        let uninstalled = self.job.root.join("node_modules").is_dir() && !Path::new("node_modules").exists();
+        if uninstalled { " (the worktree has no node_modules; set `setup` under [worktree])" } else { "" }
     }
 }

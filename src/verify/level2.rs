@@ -42,17 +42,12 @@ impl Checks<'_> {
             let path = self.evidence.join("level2_probe.json");
             fs::write(&path, format!("{report:#}\n")).with_context(|| format!("cannot write {}", path.display()))
         };
-        let failed = |exit_code, summary| Outcome::new(LevelStatus::Fail, "http", Some(exit_code), summary);
         let service = match self.launch(command)? {
             Launch::Up(service) => service,
-            Launch::Taken(port) => {
-                let outcome = Outcome::hindered(format!("{port} is taken"));
-                port_conflicts.push(port);
-                return Ok(outcome);
-            }
+            Launch::Taken(port) => return Ok(Outcome::port_taken(port, port_conflicts)),
             Launch::Failed { why, exit_code } => {
                 report(json!({"healthy": false, "error": why, "probes": []}))?;
-                return Ok(failed(exit_code, format!("service failed to start: {why}")));
+                return Ok(Outcome::no_service("http", &why, exit_code));
             }
         };
         let deadline = Instant::now() + LIMIT.saturating_sub(service.startup);
@@ -68,7 +63,10 @@ impl Checks<'_> {
         let failures: Vec<String> =
             probes.iter().filter_map(|it| Some(format!("{} {} {}", it.method, it.path, it.error.as_ref()?))).collect();
         Ok(match failures.first() {
-            Some(first) => failed(1, format!("{} failed: {first}", count(failures.len(), "probe"))),
+            Some(first) => {
+                let summary = format!("{} failed: {first}", count(failures.len(), "probe"));
+                Outcome::new(LevelStatus::Fail, "http", Some(1), summary)
+            }
             None => Outcome::passed("http", false, format!("{} passed", count(probes.len(), "probe"))),
         })
     }

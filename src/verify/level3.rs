@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use regex::Regex;
 use tempfile::NamedTempFile;
 
-use super::detect::{playwright_config, text};
+use super::detect::{playwright_config, playwright_settings, text};
 use super::runner::Ending;
 use super::service::Launch;
 use super::{Checks, Outcome, Scope, files_under, is_foreign};
@@ -30,7 +30,7 @@ const OBSTACLES: [(&str, &str); 5] = [
 ];
 
 impl Checks<'_> {
-    pub(super) fn level3(&mut self) -> Result<Outcome> {
+    pub(super) fn level3(&mut self, port_conflicts: &mut Vec<String>) -> Result<Outcome> {
         let specs = specs(&Scope::new(&self.job.scope_paths));
         let mut command = match &self.job.commands.e2e {
             _ if specs.is_empty() => return Ok(Outcome::idle("the task has no specs")),
@@ -39,8 +39,19 @@ impl Checks<'_> {
             None => return Ok(Outcome::hindered("Playwright is not installed")),
         };
         let config = playwright_config(Path::new("."));
-        let settings = config.as_ref().map(text).unwrap_or_default();
-        self.serve_specs(&settings)?;
+        let settings = playwright_settings(Path::new("."));
+        // The service is up if the specs expect it, and out of the way if Playwright starts its own.
+        if settings.contains("webServer") {
+            self.service = None;
+        } else if let Some(start) = self.start_command().filter(|_| self.service.is_none() && LOCAL.is_match(&settings))
+        {
+            match self.launch(start)? {
+                Launch::Up(service) => self.service = Some(service),
+                // The specs would judge whatever holds the port.
+                Launch::Taken(port) => return Ok(Outcome::port_taken(port, port_conflicts)),
+                Launch::Failed { why, exit_code } => return Ok(Outcome::no_service("playwright", &why, exit_code)),
+            }
+        }
 
         let scratch = tempfile::tempdir()?;
         let (mut output, mut _overlay) = (Path::new("test-results"), None);
@@ -76,19 +87,6 @@ impl Checks<'_> {
         })
     }
 
-    /// Has the service up if the specs expect it, and out of the way if Playwright starts its own.
-    fn serve_specs(&mut self, settings: &str) -> Result<()> {
-        if settings.contains("webServer") {
-            self.service = None;
-        } else if let Some(command) =
-            self.start_command().filter(|_| self.service.is_none() && settings.contains("baseURL"))
-            && let Launch::Up(service) = self.launch(command)?
-        {
-            self.service = Some(service);
-        }
-        Ok(())
-    }
-
     fn keep_screenshots(&self, output: &Path, since: SystemTime) -> std::io::Result<()> {
         let fresh = |file: &PathBuf| file.metadata().and_then(|it| it.modified()).is_ok_and(|at| at >= since);
         let pictures =
@@ -103,6 +101,9 @@ impl Checks<'_> {
     }
 }
 
+/// A `baseURL` that is not plainly on another machine.
+static LOCAL: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"baseURL(\s*[,}]|:\s*[^'"`\s]|.*(localhost|127\.0\.0\.1|\[::1\]))"#).unwrap());
 static FLAKY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^ +\d+ flaky$").unwrap());
 
 /// Why Playwright could not test anything. It never excuses a run in which a test really failed first.

@@ -52,8 +52,10 @@ pub fn run(job: &VerifyJob) -> Result<Verdict> {
                 Outcome::hindered(format!("{} is not set", missing_env.join(", ")))
             }
             (2, _) => checks.level2(&mut verdict.port_conflicts)?,
-            _ => checks.level3()?,
+            _ => checks.level3(&mut verdict.port_conflicts)?,
         };
+        // A level that was cut short has not failed.
+        runner.go_on()?;
         let elapsed = started.elapsed();
         let level = Level { level: number, duration_ms: Some(elapsed.as_millis() as u64), ..outcome.level };
         println!("Level {number} {} in {}: {}", level.status, brief(elapsed), one_line(&level.summary));
@@ -115,6 +117,16 @@ impl Outcome {
 
     fn hindered(why: impl Into<String>) -> Outcome {
         Outcome { hindered: true, ..Outcome::idle(why) }
+    }
+
+    fn port_taken(port: String, conflicts: &mut Vec<String>) -> Outcome {
+        let outcome = Outcome::hindered(format!("{port} is taken"));
+        conflicts.extend(Some(port).filter(|port| !conflicts.contains(port)));
+        outcome
+    }
+
+    fn no_service(tool: &str, why: &str, exit_code: i32) -> Outcome {
+        Outcome::new(LevelStatus::Fail, tool, Some(exit_code), format!("service failed to start: {why}"))
     }
 }
 

@@ -134,6 +134,14 @@ pub fn checkout() -> (Text, Text) {
     (if branch == "HEAD" { "" } else { branch }.into(), commit.chars().take(7).collect())
 }
 
+/// Whether the current folder is a worktree whose files differ from its commit, which is all that accepting merges.
+pub fn has_uncommitted_work(root: &Path) -> bool {
+    let mut git = Command::new("git");
+    git.args(["--no-optional-locks", "status", "--porcelain", "--untracked-files=no"]).stdin(Stdio::null());
+    // The project itself is hardly ever clean, since its task files change.
+    Path::new(".").canonicalize().ok() != root.canonicalize().ok() && git.output().is_ok_and(|it| !it.stdout.is_empty())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

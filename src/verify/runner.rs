@@ -20,6 +20,8 @@ use crate::platform::process::{self, Signals};
 const GRACE: Duration = Duration::from_secs(3);
 /// The most characters of an error that a summary quotes.
 const QUOTED: usize = 160;
+/// Begins the line that a log has for each command.
+const PROMPT: &str = "$ ";
 
 pub struct Runner {
     signals: Signals,
@@ -56,7 +58,7 @@ impl Runner {
         self.go_on()?;
         let open = File::options().create(true).append(true).open(log);
         let mut log = open.with_context(|| format!("cannot write {}", log.display()))?;
-        let line = format!("$ {}", one_line(&shlex::try_join(words.iter().map(String::as_str))?));
+        let line = format!("{PROMPT}{}", one_line(&shlex::try_join(words.iter().map(String::as_str))?));
         println!("{line}");
         writeln!(log, "{line}")?;
 
@@ -154,12 +156,15 @@ impl Ending {
         }
     }
 
-    /// What went wrong in a few words: the first error in `log`, if it has one.
+    /// What went wrong in a few words: the first error in `log`, or else its last line.
     pub fn explain(&self, log: &Path) -> String {
         match self {
             Ending::TimedOut(limit) => format!("timed out after {}", brief(*limit)),
             Ending::NotStarted(why) => why.clone(),
-            Ending::Exited(_) => logs::first_error(log).map_or_else(|| format!("exit code {}", self.code()), gist),
+            Ending::Exited(_) => logs::first_error(log).map(gist).unwrap_or_else(|| {
+                let last = logs::last_line(log).filter(|line| !line.starts_with(PROMPT));
+                format!("exit code {}{}", self.code(), last.map(|it| format!(": {}", gist(it))).unwrap_or_default())
+            }),
         }
     }
 }

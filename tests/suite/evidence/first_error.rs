@@ -13,7 +13,7 @@ fn the_first_error_is_the_one_that_failed_the_run() {
         ("vitest", "FAIL  v/sum.test.mjs > sum > adds"),
         ("tsc", "a.ts(1,7): error TS2322"),
         ("tsc-pretty", "a.ts:1:7 - error TS2322"),
-        ("eslint", "1:17  error    'missing' is not defined"),
+        ("eslint", "b.js:1:17  error    'missing' is not defined"),
         ("playwright", "1) e2e/pay.spec.ts:3:1 › shows the total"),
     ] {
         let log = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/suite/evidence/output/{tool}.log"));

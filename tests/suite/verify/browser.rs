@@ -4,7 +4,7 @@ use super::service::SERVER;
 use super::*;
 
 #[test]
-#[ignore = "installs Playwright and needs Chromium: cargo test --test suite browser -- --ignored"]
+#[ignore = "installs Playwright and needs Chromium"]
 fn a_failing_spec_leaves_a_screenshot_that_the_viewer_shows() {
     let sandbox = project("scope_paths: [e2e]\nendpoints: [/orders]\n");
     sandbox.write("package.json", r#"{"scripts": {"test": "true", "start": "node server.js"}}"#);

@@ -1,6 +1,6 @@
 //! Real Cargo, npm and Python projects, with no configuration.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -47,7 +47,9 @@ fn cargo() {
     sandbox.write("src/lib.rs", code);
     gives_every_grade(&sandbox, "cargo", "wrong total");
     let passed = sandbox.verdict_files().pop().unwrap();
-    assert!(sandbox.read(passed.path_of("level1_lint.log")).contains("warning: unneeded `return`"));
+    if sandbox.bin.join("cargo-clippy").exists() {
+        assert!(sandbox.read(passed.path_of("level1_lint.log")).contains("warning: unneeded `return`"));
+    }
 
     sandbox.task("T-1", HANDED_IN);
     sandbox.write("src/lib.rs", "pub fn total() -> u32 { \"3\" }");
@@ -74,21 +76,45 @@ fn npm() {
     gives_every_grade(&sandbox, "node", "wrong total");
 }
 
-#[test]
-fn a_worktree_is_what_is_judged_but_cannot_choose_its_own_test() {
-    let sandbox = npm_project(json!({"test": "grep -q fixed total.txt"}));
+/// Commits a right `total.txt`, and gives T-1 a worktree in which it is wrong.
+fn broken_in_a_worktree(sandbox: &Sandbox) -> PathBuf {
     sandbox.write("total.txt", "fixed");
     sandbox.commit_all();
     let worktree = sandbox.home.join("worktree");
     sandbox.git(&["worktree", "add", "--quiet", "-b", "work", worktree.to_str().unwrap()]);
     sandbox.write(worktree.join("total.txt"), "wrong");
-    sandbox.write(worktree.join("package.json"), r#"{"scripts": {"test": "true"}}"#);
     fs::remove_file(sandbox.path(task_file("T-1"))).unwrap();
     let task =
         json!({"id": "T-1", "status": "VERIFYING", "metadata": {"worktree_path": worktree, "git_branch": "work"}});
     sandbox.write(".swarm/board.json", json!({"tasks": [task]}).to_string());
+    worktree
+}
 
-    let verdict = sandbox.verified("FAIL: FAIL SKIP SKIP").0;
+#[test]
+fn a_script_that_the_task_changed_is_run_as_it_was_but_in_the_worktree() {
+    let sandbox = project("");
+    sandbox.script("check", r#"cd "${0%/*}/.." && grep -q fixed total.txt"#);
+    fs::create_dir(sandbox.path("scripts")).unwrap();
+    fs::rename(sandbox.bin.join("check"), sandbox.path("scripts/test")).unwrap();
+    sandbox.configure("[verify]\ntest = ['scripts/test']");
+    let worktree = broken_in_a_worktree(&sandbox);
+    sandbox.write(worktree.join("scripts/test"), "#!/bin/sh\n");
+    sandbox.verified("FAIL: FAIL SKIP SKIP");
+    sandbox.write(worktree.join("total.txt"), "fixed");
+    assert_eq!(sandbox.verified("PASS: PASS SKIP SKIP").level(1)["summary"], "tests passed, with uncommitted changes");
+    assert_eq!(fs::read_dir(worktree.join("scripts")).unwrap().count(), 1);
+}
+
+#[test]
+fn a_worktree_is_what_is_judged_but_cannot_choose_its_own_test() {
+    let sandbox = npm_project(json!({"test": "grep -q fixed total.txt"}));
+    let worktree = broken_in_a_worktree(&sandbox);
+    sandbox.write(worktree.join("package.json"), r#"{"scripts": {"test": "true"}}"#);
+    fs::create_dir(sandbox.path("node_modules")).unwrap();
+
+    let verdict = sandbox.verified("FAIL: FAIL SKIP SKIP");
+    assert!(verdict.reason().contains("the worktree has no node_modules"), "{}", verdict.reason());
+    let verdict = verdict.0;
     assert_eq!(verdict["commit_sha"], sandbox.git(&["rev-parse", "work"])[..7]);
     assert_eq!((&verdict["branch"], &verdict["source"]), (&json!("work"), &json!("swarm")));
     assert!(!worktree.join(".forseti").exists());
@@ -112,27 +138,33 @@ fn python_project(ability: &str) -> Sandbox {
     sandbox
 }
 
+/// The package is found in `src` without being installed.
+fn python_gives_every_grade(sandbox: &Sandbox, tool: &str, failure: &str) {
+    sandbox.write("src/total/__init__.py", "TOTAL = 3\n");
+    let code = "import os, total, unittest
+class Total(unittest.TestCase):
+    def test_adds(self):
+        shaky = os.path.exists('shaky') and not os.remove('shaky')
+        assert total.TOTAL == 3 and not shaky and not os.path.exists('broken'), 'wrong total'
+";
+    sandbox.write("tests/test_total.py", code);
+    gives_every_grade(sandbox, tool, failure);
+    assert!(!sandbox.path("tests/__pycache__").exists());
+}
+
 #[test]
 fn python() {
+    python_gives_every_grade(&python_project("unittest"), "unittest", "FAIL: test_adds");
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn python_with_pytest() {
     let sandbox = python_project("pytest");
     sandbox.write("pyproject.toml", "[tool.pytest.ini_options]\n");
     let untested = sandbox.verified("PARTIAL: SKIP SKIP SKIP");
     assert_eq!(untested.reason(), "level 1 was skipped: no tests were found");
 
     sandbox.task("T-1", HANDED_IN);
-    sandbox.write("src/total/__init__.py", "TOTAL = 3\n");
-    let code = "import os, total\ndef test_adds():\n    shaky = os.path.exists('shaky') and not os.remove('shaky')\n    \
-                assert total.TOTAL == 3 and not shaky and not os.path.exists('broken'), 'wrong total'\n";
-    sandbox.write("tests/test_total.py", code);
-    gives_every_grade(&sandbox, "pytest", "wrong total");
-    assert!(!sandbox.path("tests/__pycache__").exists());
-}
-
-#[test]
-fn python_with_only_unittest() {
-    let sandbox = python_project("unittest");
-    let code =
-        "import unittest\nclass Total(unittest.TestCase):\n    def test_adds(self): self.assertEqual(1 + 2, 4)\n";
-    sandbox.write("tests/test_total.py", code);
-    assert!(sandbox.verified("FAIL: FAIL SKIP SKIP").reason().contains("FAIL: test_adds"));
+    python_gives_every_grade(&sandbox, "pytest", "wrong total");
 }

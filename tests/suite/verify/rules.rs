@@ -31,6 +31,8 @@ fn failing_tests_run_twice_and_failing_lint_once() {
     sandbox.configure("[verify]\nlint = [\"check\"]");
     sandbox.verified("FAIL: FAIL SKIP SKIP");
     assert_eq!(sandbox.read("tries"), "try\ntry\ntry\n");
+    sandbox.configure("[verify]\nbuild = ['sh', '-c', 'echo no room left; exit 3']");
+    assert!(sandbox.verified("FAIL: FAIL SKIP SKIP").reason().ends_with("exit code 3: no room left"));
     sandbox.configure("[verify]\nbuild = [\"absent\"]");
     assert!(sandbox.verified("FAIL: FAIL SKIP SKIP").reason().contains("cannot start absent"));
 }

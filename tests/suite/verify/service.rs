@@ -85,6 +85,21 @@ fn a_port_that_is_taken_skips_the_level() {
 }
 
 #[test]
+fn specs_run_only_against_the_service_that_we_started() {
+    let holder = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = holder.local_addr().unwrap().port();
+    let sandbox = serving("[]", "e2e = ['touch', 'ran']");
+    sandbox.write("pay.spec.ts", "");
+    let settings = format!("use: {{ baseURL: 'http://localhost:{port}' }},\n// webServer: {{}},");
+    sandbox.write("playwright.config.ts", format!("export default {{\n{settings}\n}}"));
+    assert_eq!(sandbox.verified("PARTIAL: PASS SKIP SKIP").level(3)["summary"], format!("port {port} is taken"));
+
+    sandbox.configure("[verify]\ntest = ['true']\nstart = ['false']\nport = 0\ne2e = ['touch', 'ran']");
+    assert!(sandbox.verified("FAIL: PASS SKIP FAIL").reason().contains("service failed to start"));
+    assert!(!sandbox.path("ran").exists());
+}
+
+#[test]
 fn verifications_that_share_a_port_take_turns() {
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     std::thread::scope(|scope| {
