@@ -119,12 +119,15 @@ impl Pilot {
         let paused = agenda.pause.as_ref().map(ToString::to_string);
         let paced = paused != self.shift.paused;
         if paced {
-            let (summary, why) = paused.clone().map_or(("Go on", "the pause is over".into()), |why| ("Pause", why));
+            let (action, summary, why) = match paused.clone() {
+                Some(why) => ("pause", "Pause", why),
+                None => ("autopilot", "Go on", "the pause is over".into()),
+            };
             say(&format!("{summary}: {why}"));
             self.shift.paused.clone_from(&paused);
             let engine = &self.watch.engine;
             let recorded =
-                engine.update_shift(|shift| shift.paused = paused).and(engine.log("pause", summary.into(), why));
+                engine.update_shift(|shift| shift.paused = paused).and(engine.log(action, summary.into(), why));
             self.note(recorded);
         }
         for (task, request, revision) in &agenda.requests {

@@ -71,9 +71,7 @@ fn failures_in_a_row(snapshot: &Snapshot, shift: &Shift) -> Option<Vec<Text>> {
     let since = passed.max(stepped_in.map(|entry| entry.at)).max(Some(shift.resumed_at));
 
     let broke = |run: &Run| {
-        let idle =
-            run.spec.kind == Work::Implement && run.worktree.as_ref().is_some_and(|tree| tree.changed == Some(false));
-        let bad = idle || matches!(run.state, RunState::Failed | RunState::TimedOut);
+        let bad = run.changed_nothing() || matches!(run.state, RunState::Failed | RunState::TimedOut);
         run.spec.unattended
             && run.ended_at > since
             && run.rate_limited_until.is_none()

@@ -17,6 +17,8 @@ pub struct Proposal {
     pub skipped: Vec<Refusal>,
     /// Things to know before saying yes.
     pub advice: Vec<String>,
+    /// See [`JournalEntry::bad_news`](crate::model::JournalEntry::bad_news).
+    pub bad_news: bool,
     pub revision: Revision,
 }
 

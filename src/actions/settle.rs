@@ -21,7 +21,17 @@ impl Planner<'_> {
             }
             if self.proposal.steps.len() > steps {
                 let on = entry.map(|entry| format!(" on {}", entry.name())).unwrap_or_default();
-                let how = if run.state.is_live() { "started".into() } else { run.ending() };
+                let grade = entry.and_then(|entry| verdict_of(run, entry)).map(|ruling| ruling.grade);
+                let how = match grade {
+                    Some(grade) => format!("gave {grade}"),
+                    None if run.state.is_live() => "started".into(),
+                    None if run.spec.unattended && run.state == RunState::Succeeded && run.changed_nothing() => {
+                        "changed nothing".into()
+                    }
+                    None => run.ending(),
+                };
+                let broke = matches!(run.state, RunState::Failed | RunState::TimedOut | RunState::Lost);
+                self.proposal.bad_news |= broke || grade == Some(Grade::Fail);
                 news.push(format!("{} run {}{on} {how}", run.spec.role, run.id));
                 self.proposal.tasks.extend(run.spec.task.clone());
             }
@@ -59,17 +69,15 @@ impl Planner<'_> {
         if current && (claimed || run.started_at.is_some() && run.state != RunState::Lost) {
             change.go(Move::Begin)?;
         }
-        let idle =
-            run.spec.kind == Work::Implement && run.worktree.as_ref().is_some_and(|tree| tree.changed == Some(false));
+
         match run.state {
             RunState::Succeeded if run.spec.kind == Work::Verify => {
-                let verdict = entry.story().verdicts.iter().find(|ruling| ruling.method == Method::Checks);
-                self.add_note(&mut change, &verdict.map(|ruling| ruling.note()).unwrap_or_default());
+                self.add_note(&mut change, &verdict_of(run, entry).map(|ruling| ruling.note()).unwrap_or_default());
             }
             // A lost run leaves its task in flight, where it shows as stuck.
             RunState::Queued | RunState::Running | RunState::Lost => {}
             _ if !current => {}
-            RunState::Succeeded if idle && run.spec.unattended => {
+            RunState::Succeeded if run.changed_nothing() && run.spec.unattended => {
                 change.go(Move::Fail)?;
                 change.mark.reason = format!("{} run {} claimed success but changed nothing", run.spec.role, run.id);
             }
@@ -84,4 +92,15 @@ impl Planner<'_> {
         self.commit(change);
         Ok(())
     }
+}
+
+/// The verdict that a run of the checks, or a review, has just given.
+fn verdict_of<'a>(run: &Run, entry: &'a Entry) -> Option<&'a Ruling> {
+    let method = match run.spec.kind {
+        _ if run.state != RunState::Succeeded => return None,
+        Work::Verify => Method::Checks,
+        Work::Review => Method::Review,
+        _ => return None,
+    };
+    entry.story().verdicts.iter().find(|ruling| ruling.method == method)
 }

@@ -8,10 +8,11 @@ use crate::model::*;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
-    /// Merges a task's branch into our integration branch.
+    /// Merges a task's branch into our integration branch. With `verified`, the branch must still be that commit.
     Merge {
         key: Key,
         worktree: Worktree,
+        verified: Option<Text>,
     },
     Change(Box<TaskChange>),
     /// Adds a note through the orchestrator's own script.
@@ -107,7 +108,10 @@ impl Step {
             Step::Change(change) => return change.lines(),
             Step::Launch { spec, .. } => return launch_lines(spec),
             Step::Settled { .. } | Step::Undone(_) => return Vec::new(),
-            Step::Merge { worktree, .. } => format!("Merge {} into the integration branch", worktree.branch),
+            Step::Merge { worktree, verified, .. } => {
+                let condition = verified.as_ref().map(|commit| format!(", if it is still the verified {commit}"));
+                format!("Merge {} into {INTEGRATION_BRANCH}{}", worktree.branch, condition.unwrap_or_default())
+            }
             Step::Tell { command, .. } => format!("Run {}", quoted(command)),
             Step::Create { source, tasks, .. } => {
                 return tasks.iter().map(|task| format!("Create {source} task {}: {}", task.id, task.title)).collect();

@@ -185,7 +185,10 @@ impl<'a> Planner<'a> {
         }
         change.go(Move::Accept)?;
         if let Some(worktree) = entry.story().runs.iter().rev().find_map(|run| run.worktree.clone()) {
-            self.step(Step::Merge { key: entry.key(), worktree });
+            let checks = entry.standing_verdict(Method::Checks).filter(|checks| checks.branch == worktree.branch);
+            let verified =
+                checks.filter(|_| !(self.request.force && self.by_operator())).map(|checks| checks.commit.clone());
+            self.step(Step::Merge { key: entry.key(), worktree, verified });
         }
         self.commit(change);
         Ok(())

@@ -23,6 +23,8 @@ pub struct Execution {
     pub failures: Vec<Failure>,
     /// Tasks whose merge failed, and why.
     pub conflicts: Vec<(Key, String)>,
+    /// Tasks whose branch is no longer what was verified, and how.
+    pub unverified: Vec<(Key, String)>,
     pub succeeded: usize,
     written: Vec<PathBuf>,
 }
@@ -84,7 +86,12 @@ impl Engine {
         let mut lasting = |what: &str| done.traces.push(Trace::Final(what.into()));
         match step {
             Step::Change(change) => self.change(&[change], done)?,
-            Step::Merge { key, worktree } => {
+            Step::Merge { key, worktree, verified } => {
+                if let Some(change) = verified.as_ref().and_then(|commit| git::moved_on(root, worktree, commit)) {
+                    let why = format!("{change}, so the verdict is not about what would be merged; verify it again");
+                    done.unverified.push((key.clone(), why.clone()));
+                    bail!(Refusal { forcible: true, ..Refusal::new(format!("{}: {why}", key.id())) });
+                }
                 let title = self.snapshot.entry(key).map_or("", |entry| &entry.title);
                 if let Merged::Conflict(files) =
                     git::merge(root, worktree, &format!("Merge {}: {}", key.id(), one_line(title)))?

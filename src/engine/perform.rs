@@ -104,12 +104,13 @@ impl Engine {
         };
         (entry.summary, entry.why, entry.tasks) =
             (proposal.summary.clone(), proposal.why.clone(), proposal.tasks.clone());
+        entry.bad_news = proposal.bad_news;
         entry.steps = proposal.steps.iter().flat_map(Step::lines).collect();
         self.journal(&mut entry)?;
 
         // A decision on a plan, or an undo, is one thing: it stops at the first step that fails.
         let all_or_stop = proposal.plan.is_some() || matches!(request.action, Action::Undo(_));
-        let Execution { traces, runs, kept, mut failures, conflicts, succeeded, .. } =
+        let Execution { traces, runs, kept, mut failures, conflicts, unverified, succeeded, .. } =
             self.execute(&proposal.steps, all_or_stop);
         entry.traces = traces;
         entry.steps.extend(kept.iter().map(|copy| {
@@ -123,7 +124,10 @@ impl Engine {
         };
         self.journal(&mut entry).context("the change was made, but the journal does not say so")?;
 
-        for (task, why) in conflicts {
+        // The operator can verify again at once, but the autopilot must not try for ever.
+        for (task, why) in
+            conflicts.into_iter().chain(unverified.into_iter().filter(|_| request.actor == Actor::Autopilot))
+        {
             let block = Action::Block { ids: vec![task.as_str().into()], note: why };
             let block = Request { actor: request.actor.clone(), ..block.into() };
             failures.extend(self.carry_out(&block, propose(&self.snapshot, &block, platform::now())).err());
@@ -158,6 +162,7 @@ impl Engine {
             at,
             actor,
             action: action.into(),
+            bad_news: ["pause", "alert"].contains(&action),
             summary,
             why,
             outcome,

@@ -133,7 +133,11 @@ impl Snapshot {
             );
         }
         let culprit = ruling.failed_level().and_then(|level| culprit(level, &paths));
-        paths.sort_by_key(|path| Some(*path) != culprit);
+        // Screenshots name no level, and are taken only of failures.
+        let failed = ruling.failed_level().map(|level| level.level);
+        paths.sort_by_key(|path| {
+            (Some(*path) != culprit, failed.is_some() && level_of(path).is_some_and(|(level, _)| Some(level) != failed))
+        });
         let landing = |path| if Some(path) == culprit { Landing::FirstError } else { Landing::End };
 
         // Accepting a task removes its worktree.

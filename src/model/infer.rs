@@ -1,6 +1,6 @@
 //! Builds a [`Snapshot`] from what the files declare, what we remember and the time.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -190,6 +190,11 @@ impl Snapshot {
             ruling.verdict.at.is_none_or(|at| seen.insert((at, ruling.task.clone(), ruling.grade, ruling.method)))
         });
 
+        // Evidence that we would refuse to open is as good as missing.
+        let inside = |path: &Path| {
+            let relative = path.strip_prefix(&inputs.project.root).unwrap_or(path);
+            relative.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+        };
         for mut ruling in all {
             let verdict = ruling.verdict.clone();
             for at in self.index.with_id(&verdict.task) {
@@ -198,7 +203,8 @@ impl Snapshot {
                     continue;
                 }
                 if entry.verdict().is_none() {
-                    let missing: Vec<_> = verdict.evidence.iter().filter(|path| !(inputs.exists)(path)).collect();
+                    let missing: Vec<_> =
+                        verdict.evidence.iter().filter(|path| !inside(path) || !(inputs.exists)(path)).collect();
                     if ruling.doubt.is_none() && !missing.is_empty() {
                         let names = some_of(missing.iter().map(|path| path.to_string_lossy()));
                         ruling.doubt = Some(format!("the verdict names evidence that is missing: {names}").into());

@@ -75,6 +75,8 @@ pub struct JournalEntry {
     /// Each step, in words.
     pub steps: Vec<String>,
     pub outcome: Outcome,
+    /// It records that something went wrong, however well the recording went.
+    pub bad_news: bool,
     /// What `undo` would take back. It is empty where there is nothing.
     pub traces: Vec<Trace>,
 }

@@ -182,6 +182,11 @@ impl Run {
         self.dir.join("result.json")
     }
 
+    /// It was to implement something, and left its worktree as it was.
+    pub fn changed_nothing(&self) -> bool {
+        self.spec.kind == Work::Implement && self.worktree.as_ref().is_some_and(|tree| tree.changed == Some(false))
+    }
+
     /// How it ended, to follow its name: `timed out: no result after 30m`.
     pub fn ending(&self) -> String {
         let verb = match self.state {

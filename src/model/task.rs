@@ -133,7 +133,8 @@ impl Task {
 
     /// The priority as a number, 0 being the most urgent, from `2`, `P2` or `medium`.
     pub fn urgency(&self) -> u32 {
-        match self.priority.trim().to_ascii_lowercase().as_str() {
+        match self.priority.to_ascii_lowercase().trim() {
+            "" => 2,
             "critical" | "urgent" | "highest" | "blocker" => 0,
             "high" => 1,
             "low" => 3,

@@ -33,6 +33,19 @@ pub fn head(dir: &Path, rev: &str) -> Option<String> {
     git(dir, &["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{rev}^{{commit}}")]).text().ok()
 }
 
+/// How a task's work differs from the commit that was verified, if it does.
+pub fn moved_on(root: &Path, worktree: &crate::model::Worktree, verified: &str) -> Option<String> {
+    let tip = tip(root, &worktree.branch)?;
+    if !tip.starts_with(verified) {
+        return Some(format!("{} has moved from {verified} to {tip:.7}", worktree.branch));
+    }
+    // A build may bring a lock file up to date; that is no edit of anyone's.
+    let edits =
+        git(&worktree.path, &["diff", "--name-only", "HEAD", "--", ".", ":!*.lock", ":!*-lock.*"]).text().ok()?;
+    (!edits.is_empty())
+        .then(|| format!("its worktree has uncommitted edits to {}", crate::model::some_of(edits.lines())))
+}
+
 fn tip(dir: &Path, branch: &str) -> Option<String> {
     head(dir, &format!("refs/heads/{branch}"))
 }

@@ -85,8 +85,9 @@ impl Theme {
         Badge { glyph: glyphs::state(state), word, style }
     }
 
-    pub fn outcome(&self, outcome: &Outcome) -> Badge<'static> {
+    pub fn outcome(&self, JournalEntry { outcome, bad_news, .. }: &JournalEntry) -> Badge<'static> {
         let (state, style) = match outcome {
+            Outcome::Done if *bad_news => (State::Failed, self.failed),
             Outcome::Done => (State::Done, self.muted),
             Outcome::Undone => (State::Shelved, self.muted),
             Outcome::Begun => (State::Verifying, self.decide),

@@ -136,7 +136,7 @@ pub fn role_table(sheet: &mut Sheet, app: &App) {
 }
 
 pub fn journal_entry(sheet: &mut Sheet, app: &App, item: Item, entry: &JournalEntry) {
-    let badge = sheet.theme.outcome(&entry.outcome);
+    let badge = sheet.theme.outcome(entry);
     sheet.title = entry.summary.clone();
     sheet.aside = entry.at.local().format("%b %d %H:%M:%S").to_string();
     let reason = match &entry.outcome {
@@ -155,6 +155,6 @@ pub fn journal_entry(sheet: &mut Sheet, app: &App, item: Item, entry: &JournalEn
 pub fn journal_line(sheet: &mut Sheet, app: &App, entry: &JournalEntry) {
     let muted = sheet.theme.muted;
     let (time, who) = (format!("{}  ", when(entry.at, app.now)), format!("  {}", entry.actor));
-    let mark = sheet.theme.outcome(&entry.outcome).mark();
+    let mark = sheet.theme.outcome(entry).mark();
     sheet.put_at_most(vec![mark, Span::styled(time, muted), Span::raw(&entry.summary), Span::styled(who, muted)], 2, 1);
 }

@@ -214,7 +214,7 @@ impl Canvas<'_> {
             self.write(row, vec![key, "shows what happened while you were away".into()]);
         } else if let Some(entry) = latest.filter(|_| app.panes.journal.is_empty()) {
             let text = format!("{}  {} ({})", sheets::when(entry.at, app.now), entry.summary, entry.actor);
-            self.write(row, vec![self.theme.outcome(&entry.outcome).mark(), Span::styled(text, self.theme.muted)]);
+            self.write(row, vec![self.theme.outcome(entry).mark(), Span::styled(text, self.theme.muted)]);
         }
     }
 

@@ -99,7 +99,7 @@ impl<'a> Canvas<'a> {
                 (theme.verdict(ruling), ruling.task.to_string(), title.into(), superseded)
             }
             Thing::Journal(entry) => (
-                theme.outcome(&entry.outcome),
+                theme.outcome(entry),
                 when(entry.at, app.now),
                 entry.summary.as_str().into(),
                 entry.outcome == Outcome::Undone,

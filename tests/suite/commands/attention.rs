@@ -120,6 +120,9 @@ fn verdicts_are_recomputed_and_weighed_against_the_task() {
     let expected =
         [("fail", "mismatch failed"), ("fail", "mismatch"), ("pass", ""), ("pass", "mismatch"), ("none", "review")];
     assert_eq!(["lied", "done", "mended", "gone", "waits"].map(seen), expected.map(|(a, b)| (a.into(), b.into())));
+    sandbox.write("../outside.log", "");
+    verdict(&sandbox, "mended", "2026-01-01T12:00:00Z", "PASS", "PASS", r#""../outside.log""#);
+    assert_eq!(sandbox.needs("mended"), ["mismatch"], "evidence outside the project is none");
     assert!(sandbox.refused(&["accept", "lied"]).contains("failing verdict"));
     sandbox.ok(&["send-back", "lied", "--note", "again"]);
     assert_eq!(sandbox.needs("lied"), ["mismatch"], "the failure has been answered; the false label has not");

@@ -141,3 +141,24 @@ fn a_new_task_gets_the_next_number_and_can_be_taken_back() {
     sandbox.ok(&["undo"]);
     assert!(!sandbox.path(task_file("T-10")).exists());
 }
+
+#[test]
+fn only_what_was_verified_is_merged() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("[roles.executor]\ncommand = ['touch', 'made']\n[verify]\ntest = ['true']\n");
+    sandbox.task("A", "status: pending\n");
+    sandbox.commit_all();
+    sandbox.ok(&["dispatch", "A"]);
+    wait_until("it is handed in", || sandbox.status_of("A")["state"] == "verifying");
+    sandbox.ok(&["verify", "A"]);
+    assert!(sandbox.ok(&["journal"]).contains("verify run r-2 on A gave PASS"));
+
+    let worktree = sandbox.json(&["runs"])["runs"][0]["worktree"].as_str().unwrap().to_owned();
+    sandbox.write(format!("{worktree}/made"), "a quick fix");
+    assert!(sandbox.refused(&["accept", "A"]).contains("uncommitted edits to made"));
+    sandbox.git(&["-C", &worktree, "commit", "--quiet", "--all", "--message=Fix"]);
+    assert!(sandbox.refused(&["accept", "A"]).contains("has moved from"));
+    sandbox.ok(&["verify", "A"]);
+    sandbox.ok(&["accept", "A"]);
+    assert_eq!(sandbox.git(&["show", "swarmdeck/integration:made"]), "a quick fix");
+}
