@@ -53,13 +53,15 @@ impl Reader {
     ) -> Option<Finding> {
         let path = self.root.join(name);
         let previous = known.and_then(|known| known.file.as_ref());
-        let stat = || path.metadata().map(|metadata| Stamp::of(&metadata));
-        if known.and_then(|known| known.stamp).is_some_and(|stamp| trust_stamp && stat().is_ok_and(|now| now == stamp))
-        {
+        let stands = |stamp| trust_stamp && path.metadata().is_ok_and(|now| Stamp::of(&now) == stamp);
+        if known.and_then(|known| known.stamp).is_some_and(stands) {
             return None;
         }
         let content: io::Result<(Stamp, Option<Vec<u8>>)> = match self.source.map(|source| source.interest(name)) {
-            Some(Interest::Stat) => stat().map(|stamp| (stamp, None)),
+            Some(Interest::Stat) => match path.metadata() {
+                Ok(metadata) if !metadata.is_file() => return Some(Finding::Gone),
+                metadata => metadata.map(|metadata| (Stamp::of(&metadata), None)),
+            },
             _ => match Content::of(&path) {
                 Ok(content) if !overdue && content.may_be_partial() => return Some(Finding::Partial),
                 content => content.map(|content| (content.stamp(), Some(content.bytes))),

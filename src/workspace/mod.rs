@@ -146,7 +146,7 @@ impl Workspace {
     pub fn files(&self) -> impl Iterator<Item = &Arc<SourceFile>> {
         let (own, [named]) = self.shelves.split_at(SOURCES.len()) else { unreachable!("`new` makes one more shelf") };
         // The operator may name a file that a source finds anyway.
-        let named = named.files().filter(|file| !own.iter().any(|shelf| shelf.shows(&file.path)));
+        let named = named.files().filter(|file| own.iter().all(|shelf| shelf.file(&file.path).is_none()));
         own.iter().flat_map(Shelf::files).chain(self.exporters.iter().flat_map(|exporter| &exporter.file)).chain(named)
     }
 
@@ -166,9 +166,11 @@ impl Workspace {
         problems
     }
 
-    /// Whether a file exists. Those that we have seen cost no call to the system.
+    /// Whether a regular file or a folder exists. Those that we have read cost no call to the system.
     pub fn has(&self, path: &Path) -> bool {
-        self.shelves.iter().any(|shelf| shelf.shows(shelf.reader.name(path))) || self.root.join(path).exists()
+        let name = path.strip_prefix(&self.root).unwrap_or(path);
+        self.shelves.iter().any(|shelf| shelf.file(name).is_some_and(|file| file.broken.is_none()))
+            || self.root.join(path).metadata().is_ok_and(|found| found.is_file() || found.is_dir())
     }
 
     /// Each source and place in which we look, and whether that exists.

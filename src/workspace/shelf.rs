@@ -96,8 +96,8 @@ impl Shelf {
         self.known.values().filter_map(|known| known.file.as_ref())
     }
 
-    pub fn shows(&self, name: &Path) -> bool {
-        self.known.get(bytes(name)).is_some_and(|known| known.file.is_some())
+    pub fn file(&self, name: &Path) -> Option<&Arc<SourceFile>> {
+        self.known.get(bytes(name))?.file.as_ref()
     }
 
     pub fn problems(&self) -> impl Iterator<Item = Problem> {
@@ -248,7 +248,7 @@ impl Shelf {
     fn pair_moves(&self, findings: &[(Arc<Path>, Finding)]) -> (HashSet<Arc<Path>>, HashSet<Arc<Path>>) {
         let identity = |file: &SourceFile| file.document.tasks.first().map_or(file.digest, |task| digest(&task.id));
         let arrivals = findings.iter().filter_map(|(name, finding)| match finding {
-            Finding::Read(Known { file: Some(file), .. }) if !self.shows(name) => Some((identity(file), name)),
+            Finding::Read(Known { file: Some(file), .. }) if self.file(name).is_none() => Some((identity(file), name)),
             _ => None,
         });
         // Files that we only stat all have the digest 0.

@@ -70,12 +70,15 @@ fn what_cannot_be_read_says_why_and_never_blocks() {
     sandbox.allow(&["mkfifo"]);
     sandbox.task("huge", "");
     fs::File::create(sandbox.path(task_file("huge"))).unwrap().set_len(1 << 40).unwrap();
-    assert_eq!(finish(&mut sandbox.program("mkfifo", &[&task_file("pipe")])).code, 0);
+    let pipes = [&task_file("pipe"), ".forseti/evidence/T-1/level1_test.log"];
+    fs::create_dir_all(sandbox.path(".forseti/evidence/T-1")).unwrap();
+    assert_eq!(finish(&mut sandbox.program("mkfifo", &pipes)).code, 0);
     symlink("nowhere", sandbox.path(task_file("dangling"))).unwrap();
 
     let workspace = scanned(&sandbox, &[]);
     let faults: Vec<_> = workspace.files().map(|file| file.broken.as_ref().unwrap().message.as_str()).collect();
     assert_eq!(faults.len(), 3);
+    assert!(!pipes.iter().any(|pipe| workspace.has(pipe.as_ref())));
     for (fault, expected) in faults.iter().zip(["No such file", "the limit is", "not a regular file"]) {
         assert!(fault.contains(expected), "{fault}");
     }
