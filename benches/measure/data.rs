@@ -233,7 +233,7 @@ pub fn evidence_log(task: usize) -> String {
 pub fn write_journal(project: &Project, rows: u64) -> Result<()> {
     use swarmdeck::model::{JournalEntry, Key, Outcome};
 
-    project.run(&["block", "T-1", "--note", "Makes the store"])?;
+    project.run(&["note", "T-1", "--note", "Makes the store"])?;
     let stores = std::fs::read_dir(project.home.join(".local/state/swarmdeck"))?;
     for store in stores.flatten().map(|entry| entry.path()).filter(|store| store.join("store.sqlite").exists()) {
         swarmdeck::store::Store::at(store).write(|tables| {

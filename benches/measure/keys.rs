@@ -30,6 +30,8 @@ use Sign::*;
 
 const DOWN: (&str, Sign) = ("j", CursorMoved);
 const UP: (&str, Sign) = ("k", CursorMoved);
+const END: (&str, Sign) = ("G", CursorMoved);
+const TOP: (&str, Sign) = ("g", CursorMoved);
 const CLOSE: (&str, Sign) = (ESCAPE, Page(false));
 
 /// A round of every screen. The first key of each opens it.
@@ -47,11 +49,15 @@ const TOUR: [(&str, &[(&str, Sign)]); 14] = [
     ("Problems", &[("!", Page(true)), CLOSE]),
     ("Help", &[("?", Text(HELP)), CLOSE]),
     ("Commands", &[(":", Text("─ Commands")), (ESCAPE, Gone("─ Commands"))]),
-    ("Filter", &[("/r", Text("› r")), ("g", Text("› rg")), ("7", Text("› rg7")), (ESCAPE, Gone("› rg"))]),
+    ("Filter", &[("/r", Text("› r")), ("g", Text("› rg")), ("7", Text("› rg7")), (ESCAPE, Gone("› rg")), END, TOP]),
 ];
 
+/// The cursor's row and the start of what it marks. At the edge of a list only the latter changes.
+fn cursor(screen: &str) -> Option<(usize, String)> {
+    screen.lines().enumerate().find_map(|(row, line)| Some((row, line.split_once('▌')?.1.chars().take(10).collect())))
+}
+
 fn press(terminal: &mut Terminal, (key, sign): (&str, Sign)) -> Result<Duration> {
-    let cursor = |screen: &str| screen.lines().position(|line| line.contains('▌'));
     // Let the last frame end, so that its cursor is the one that we compare with.
     terminal.rest(Duration::from_millis(5))?;
     let before = cursor(&terminal.text());
@@ -59,7 +65,7 @@ fn press(terminal: &mut Terminal, (key, sign): (&str, Sign)) -> Result<Duration>
     terminal.until(pressed, &format!("the effect of {key:?}"), |screen| match sign {
         Text(text) => screen.contains(text),
         Gone(text) => !screen.contains(text),
-        CursorMoved => cursor(screen).is_some_and(|now| Some(now) != before),
+        CursorMoved => cursor(screen).is_some_and(|now| before.as_ref() != Some(&now)),
         Page(open) => screen.lines().nth(2).is_some_and(|line| line.starts_with('─')) == open,
     })
 }
@@ -88,9 +94,9 @@ fn laps(terminal: &mut Terminal) -> Result<Vec<Vec<Duration>>> {
     Ok(times)
 }
 
-/// Rewrites 100 queued tasks a second.
+/// Rewrites 100 queued tasks a second. The first ones are left alone, since some of them have had runs.
 fn churn(project: &Project, mut tasks: Vec<Task>, done: &AtomicBool) -> Result<()> {
-    let queued: Vec<usize> = (0..tasks.len()).filter(|&index| tasks[index].stage == Stage::Queued).collect();
+    let queued: Vec<usize> = (100..tasks.len()).filter(|&index| tasks[index].stage == Stage::Queued).collect();
     let started = Instant::now();
     for (turn, &index) in (1..).zip(queued.iter().cycle()).take_while(|_| !done.load(Relaxed)) {
         tasks[index].title = format!("Backfill the invoices, turn {turn}");

@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use crate::terminal::Terminal;
 
-/// No honest wait is longer.
-pub const PATIENCE: Duration = Duration::from_secs(120);
+/// No honest wait is longer, not even for less to search a GiB on a busy machine.
+pub const PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Program {

@@ -35,7 +35,7 @@ pub fn measure() -> Result<()> {
     table("Awkward inputs", &columns);
     let ordinary = |count| Format::Kenaz.project(&data::tasks(count));
 
-    survey("10 tasks", &ordinary(10)?, &[], &[])?;
+    survey("20 tasks", &ordinary(20)?, &[], &[])?;
 
     let project = ordinary(10_000)?;
     (0..50_000).try_for_each(|number| data::write_verdict(&project, number % 10_000 + 1, number / 10_000 * 2 + 1))?;

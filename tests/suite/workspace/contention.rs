@@ -140,8 +140,8 @@ enum Style {
 
 /// An orchestrator that takes no lock: it reads the board, thinks, and writes it back with one more entry in its log.
 /// Returns how many entries it made.
-fn write_unlocked(sandbox: &Sandbox, style: Style, done: &AtomicBool) -> usize {
-    let mut random = fastrand::Rng::with_seed(7);
+fn write_unlocked(sandbox: &Sandbox, style: Style, seed: u64, done: &AtomicBool) -> usize {
+    let mut random = fastrand::Rng::with_seed(seed);
     let mut entries = 0;
     while !done.load(Relaxed) {
         let board = sandbox.read(BOARD);
@@ -161,30 +161,51 @@ fn write_unlocked(sandbox: &Sandbox, style: Style, done: &AtomicBool) -> usize {
     entries
 }
 
-/// Resumes `edits` tasks while the unlocked writer is at work, and accounts for every write on both sides.
-fn stress(style: Style, edits: usize) {
-    let sandbox = failed_board(edits, 0);
+/// What became of the writes of both sides.
+#[derive(Debug, Default)]
+struct Tally {
+    ours_stood: usize,
+    ours_overwritten_and_reported: usize,
+    ours_failed_with_a_message: usize,
+    theirs: usize,
+    theirs_only_in_a_copy: usize,
+    copies: usize,
+}
+
+const EDITS: usize = 25;
+
+fn stress(boards: usize) {
+    for style in [Style::InPlace, Style::ByRename] {
+        let mut tally = Tally::default();
+        (0..boards).for_each(|seed| contend(style, seed as u64, &mut tally));
+        assert!(tally.ours_stood > 0 && tally.theirs > 0);
+        println!("{style:?}: {tally:?}");
+    }
+}
+
+/// Resumes every task of a board while the unlocked writer is at work, and accounts for every write on both sides.
+fn contend(style: Style, seed: u64, tally: &mut Tally) {
+    let sandbox = failed_board(EDITS, 0);
     let done = AtomicBool::new(false);
     let (commands, entries) = thread::scope(|scope| {
-        let writer = scope.spawn(|| write_unlocked(&sandbox, style, &done));
-        let commands: Vec<Finished> = (0..edits).map(|n| sandbox.run(&["resume", &format!("T-{n}")])).collect();
+        let writer = scope.spawn(|| write_unlocked(&sandbox, style, seed, &done));
+        let commands: Vec<Finished> = (0..EDITS).map(|n| sandbox.run(&["resume", &format!("T-{n}")])).collect();
         done.store(true, Relaxed);
         (commands, writer.join().unwrap())
     });
 
-    let (mut landed, mut overwritten, mut gave_up) = (0, 0, 0);
     for (n, (command, task)) in commands.iter().zip(tasks(&sandbox)).enumerate() {
         let id = format!("T-{n}");
         if command.code != 0 {
             assert!(command.err.contains("another program"), "{command:?}");
-            gave_up += 1;
+            tally.ours_failed_with_a_message += 1;
         } else if task == resumed() {
-            landed += 1;
+            tally.ours_stood += 1;
         } else {
             assert!(sandbox.needs(&id).contains(&"mismatch".into()), "our change to {id} was lost in silence");
             sandbox.ok(&["reapply", &id]);
             assert_eq!((&tasks(&sandbox)[n], sandbox.needs(&id)), (&resumed(), vec![]));
-            overwritten += 1;
+            tally.ours_overwritten_and_reported += 1;
         }
     }
 
@@ -201,24 +222,18 @@ fn stress(style: Style, edits: usize) {
     for entry in &displaced {
         assert!(copies.iter().any(|copy| copy.contains(entry)), "their entry {entry} was lost in silence");
     }
-    assert!(landed > 0 && entries > 0);
-    println!(
-        "{style:?}: of our {edits} edits {landed} stood, {overwritten} were overwritten and reported, {gave_up} failed with a \
-         message; of their {entries} writes {} are only in the {} copies",
-        displaced.len(),
-        copies.len()
-    );
+    tally.theirs += entries;
+    tally.theirs_only_in_a_copy += displaced.len();
+    tally.copies += copies.len();
 }
 
 #[test]
 fn nothing_is_lost_in_silence_to_an_unlocked_writer() {
-    stress(Style::InPlace, 25);
-    stress(Style::ByRename, 25);
+    stress(1);
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn nothing_is_lost_in_silence_in_a_thousand_edits() {
-    stress(Style::InPlace, 1000);
-    stress(Style::ByRename, 1000);
+    stress(1000 / EDITS);
 }
