@@ -1,11 +1,12 @@
 //! The night shift: a loop that asks the policy what to do, and the engine to do it.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use crossbeam_channel::{Receiver, bounded, select};
+use crossbeam_channel::{Receiver, Sender, bounded, select};
 use foldhash::HashMap;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -30,26 +31,35 @@ pub fn run(options: Options, mode: Mode, until_idle: bool) -> Result<()> {
 
     let shift = begin_shift(&watch.engine, mode)?;
     watch.engine.log("autopilot", format!("Start in {} mode", mode.name()), briefing.join(" "))?;
-    say(&format!("Autopilot in {} mode for {}.", mode.name(), watch.engine.project().name));
-    briefing.iter().for_each(|line| say(line));
+    let voice = Voice::new();
+    voice.say(&format!("Autopilot in {} mode for {}.", mode.name(), watch.engine.project().name));
+    briefing.iter().for_each(|line| voice.say(line));
 
-    let mut pilot =
-        Pilot { watch, shift, alerter: Alerter::default(), resting: HashMap::default(), last_fault: String::new() };
+    let mut pilot = Pilot {
+        voice,
+        watch,
+        shift,
+        alerter: Alerter::default(),
+        resting: HashMap::default(),
+        troubles: BTreeMap::new(),
+        last_fault: String::new(),
+    };
     let why = pilot.fly(&stop, until_idle);
     pilot.alert(true);
     let engine = &mut pilot.watch.engine;
     engine.update_shift(|shift| shift.ended_at = Some(platform::now()))?;
     engine.log("autopilot", "Stop".into(), why.into())?;
-    say(&format!("Stopped: {why}. {}", Report::of(&engine.refresh(), pilot.shift.started_at).headline()));
+    pilot.voice.say(&format!("Stopped: {why}. {}", Report::of(&engine.refresh(), pilot.shift.started_at).headline()));
+    pilot.voice.finish();
     Ok(())
 }
 
 fn begin_shift(engine: &Engine, mode: Mode) -> Result<Shift> {
     let now = platform::now();
-    let last_run = engine.snapshot().runs.last().map(|run| run.queued_at);
+    let last_run = engine.snapshot().runs.iter().rfind(|run| run.spec.unattended).map(|run| run.queued_at);
     engine.update_shift(|shift| {
         let last_seen = shift.ended_at.or(last_run).unwrap_or_default().max(shift.resumed_at);
-        if shift.closed || now.since(last_seen) > SAME_SHIFT {
+        if shift.process.is_none() || shift.closed || now.since(last_seen) > SAME_SHIFT {
             *shift = Shift { started_at: now, ..Shift::default() };
         }
         (shift.mode, shift.resumed_at, shift.ended_at, shift.process) =
@@ -68,10 +78,13 @@ fn stop_signals() -> Result<Receiver<()>> {
 }
 
 struct Pilot {
+    voice: Voice,
     watch: Watch,
     shift: Shift,
     alerter: Alerter,
     resting: HashMap<Key, Instant>,
+    /// Why the last request for each of these tasks went wrong.
+    troubles: BTreeMap<Key, String>,
     last_fault: String,
 }
 
@@ -123,7 +136,7 @@ impl Pilot {
                 Some(why) => ("pause", "Pause", why),
                 None => ("autopilot", "Go on", "the pause is over".into()),
             };
-            say(&format!("{summary}: {why}"));
+            self.voice.say(&format!("{summary}: {why}"));
             self.shift.paused.clone_from(&paused);
             let engine = &self.watch.engine;
             let recorded =
@@ -133,13 +146,19 @@ impl Pilot {
         for (task, request, revision) in &agenda.requests {
             match self.watch.engine.perform(request, *revision) {
                 Ok(receipt) if receipt.failures.is_empty() => {
-                    say(&format!("{}: {}", receipt.proposal.summary, request.why))
+                    self.voice.say(&format!("{}: {}", receipt.proposal.summary, request.why))
                 }
                 Ok(receipt) => self.rest(task, &receipt.failures[0].to_string()),
                 // Something changed between the decision and the lock. The next turn decides afresh.
                 Err(engine::Failure::Refused(_)) if revision.is_some() && self.has_moved(request, *revision) => {}
                 Err(failure) => self.rest(task, &failure.to_string()),
             }
+        }
+        self.troubles.retain(|task, _| self.resting.contains_key(task));
+        if !self.troubles.values().eq(&self.shift.troubles) {
+            self.shift.troubles = self.troubles.values().cloned().collect();
+            let recorded = self.watch.engine.update_shift(|shift| shift.troubles.clone_from(&self.shift.troubles));
+            self.note(recorded);
         }
         paced || !agenda.requests.is_empty()
     }
@@ -150,30 +169,60 @@ impl Pilot {
     }
 
     fn rest(&mut self, task: &Key, why: &str) {
-        say(&format!("Not done: {why}"));
+        self.voice.say(&format!("Not done: {why}"));
+        self.troubles.insert(task.clone(), format!("cannot go on with {}: {why}", task.id()));
         self.resting.insert(task.clone(), Instant::now() + REST);
     }
 
     fn alert(&mut self, last: bool) {
         let sent = self.alerter.send(&self.watch.engine, last);
         let alerts = self.note(sent).unwrap_or_default();
-        alerts.iter().for_each(|alert| say(&format!("Alert ({}): {}", alert.kind, alert.text)));
-        if !alerts.is_empty() && self.watch.engine.project().settings.alerts.bell && std::io::stdout().is_terminal() {
-            let _ = std::io::stdout().write_all(b"\x07").and_then(|()| std::io::stdout().flush());
+        alerts.iter().for_each(|alert| self.voice.say(&format!("Alert ({}): {}", alert.kind, alert.text)));
+        if !alerts.is_empty() && self.watch.engine.project().settings.alerts.bell {
+            self.voice.ring();
         }
     }
 
     fn note<T>(&mut self, result: Result<T>) -> Option<T> {
         let fault = result.as_ref().err().map(|error| format!("{error:#}"));
         if let Some(fault) = fault.filter(|fault| *fault != self.last_fault) {
-            say(&fault);
+            self.voice.say(&fault);
             self.last_fault = fault;
         }
         result.ok()
     }
 }
 
-/// The journal is the record, so it does not matter if nobody can read this.
-fn say(line: &str) {
-    let _ = writeln!(std::io::stdout(), "{}  {}", platform::now().local().format("%T"), one_line(line));
+/// Prints on a thread of its own. The journal is the record, so a reader that has stopped or gone loses lines
+/// and never holds up the night.
+struct Voice {
+    lines: Sender<String>,
+    finished: Receiver<()>,
+}
+
+impl Voice {
+    fn new() -> Voice {
+        let ((lines, to_print), (alive, finished)) = (bounded::<String>(1000), bounded(0));
+        std::thread::spawn(move || {
+            let mut out = std::io::stdout();
+            to_print.iter().for_each(|line| _ = out.write_all(line.as_bytes()).and_then(|()| out.flush()));
+            drop(alive);
+        });
+        Voice { lines, finished }
+    }
+
+    fn say(&self, line: &str) {
+        let _ = self.lines.try_send(format!("{}  {}\n", platform::now().local().format("%T"), one_line(line)));
+    }
+
+    fn ring(&self) {
+        if std::io::stdout().is_terminal() {
+            let _ = self.lines.try_send("\x07".into());
+        }
+    }
+
+    fn finish(self) {
+        drop(self.lines);
+        let _ = self.finished.recv_timeout(Duration::from_secs(5));
+    }
 }

@@ -78,6 +78,7 @@ impl<'a> Planner<'a> {
                 patches: patches.clone(),
                 replaced: entry.fingerprint,
                 base: entry.file.modified,
+                clock: None,
                 epoch: entry.file.document.epoch.clone(),
             });
         }
@@ -103,6 +104,9 @@ impl Change<'_> {
                 if *word != self.word {
                     let from = std::mem::replace(&mut self.word, word.clone());
                     self.patches.push(Patch::Status { from, to: word.clone() });
+                    self.patches.extend(
+                        (entry.moves.status_implied && self.patches.len() == 1).then_some(Patch::OwnStatus(true)),
+                    );
                 }
                 self.mark.overlay = None;
             }
@@ -133,6 +137,11 @@ impl Change<'_> {
     /// Whether the moves so far leave the task in the queue. A format may answer a requeue with a block.
     pub fn is_queued(&self) -> bool {
         self.mark.overlay.as_ref().map_or(State::of_word(&self.word), |overlay| overlay.state) != State::Blocked
+    }
+
+    /// Gives the reason for the status that the moves so far lead to.
+    pub fn because(&mut self, reason: impl Into<String>) {
+        (self.mark.reason, self.mark.reason_for) = (reason.into(), self.word.clone());
     }
 
     pub fn count_resume(&mut self) {

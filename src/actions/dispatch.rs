@@ -58,7 +58,8 @@ impl<'a> Planner<'a> {
         let is_step = role.kind != Work::Plan && unfinished && own_kind.is_none_or(|kind| kind == role.kind);
         let carries = role.kind == Work::Implement || is_step;
         let author = entry.last_round().map_or([&entry.role, &entry.owner], |run| [&run.spec.role; 2]);
-        let own_work = author.iter().any(|author| author.eq_ignore_ascii_case(&role.name));
+        let only_read = entry.last_round().is_some_and(|run| run.spec.kind == Work::Review);
+        let own_work = !only_read && author.iter().any(|author| author.eq_ignore_ascii_case(&role.name));
         if own_work && !carries && role.kind.judges() {
             return refuse(format!("{} did the work on {name}, and may not verify its own work", role.name));
         }
@@ -73,7 +74,10 @@ impl<'a> Planner<'a> {
                     let offer = Action::SendBack { ids: vec![name.clone()], note: String::new() };
                     self.unless_forced(Refusal::new(format!("{name} has been handed in{own}")).offering(offer))?;
                 }
-                _ => self.unless_forced(Refusal::new(standing(entry)).offering(Action::Resume(vec![name.clone()])))?,
+                State::Blocked => {
+                    self.unless_forced(Refusal::new(standing(entry)).offering(Action::Resume(vec![name.clone()])))?
+                }
+                _ => self.unless_forced(Refusal::new(standing(entry)))?,
             }
             if let unmet @ [_, ..] = &self.snapshot.unmet(at)[..] {
                 self.unless_forced(Refusal::new(format!(
@@ -262,6 +266,7 @@ impl<'a> Planner<'a> {
     fn common(&self, entry: Option<&Entry>) -> RunSpec {
         RunSpec {
             task: entry.map(|entry| entry.key()),
+            task_file: entry.map(|entry| entry.file.path.to_path_buf()).unwrap_or_default(),
             title: entry.map(|entry| entry.title.clone()).unwrap_or_default(),
             max_runs: self.snapshot.settings().limits.max_runs,
             parent: if let Actor::Run(run) = self.request.actor { Some(run) } else { None },

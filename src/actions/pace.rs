@@ -225,6 +225,7 @@ impl Planner<'_> {
                     .map_or("There is no budget.".into(), |most| format!("The budget is {}.", dollars(Some(most)))),
             );
             lines.extend((!held.is_empty()).then(|| format!("It leaves {}: not approved.", names(&held))));
+            lines.extend(snapshot.dead_ends());
             for group in theirs.chunk_by(|a, b| a.source == b.source) {
                 let source = group[0].source;
                 let why = match snapshot.orchestrated.iter().any(|name| name == source) {

@@ -50,7 +50,15 @@ impl Planner<'_> {
         match shown {
             Some(shown) if shown.hash == content.hash => {}
             Some(shown) if shown.text.is_empty() => return Err(changed("shown", review.difference())),
-            Some(shown) => return Err(changed("shown", difference(&shown.text, &content.text))),
+            Some(shown) => {
+                let again = super::Action::Approve {
+                    id: id.into(),
+                    note: note.into(),
+                    shown: Some(content.clone()),
+                    left_out: left_out.to_vec(),
+                };
+                return Err(changed("shown", difference(&shown.text, &content.text)).offering(again));
+            }
             None if review.changed_since_submitted => {
                 return Err(changed("submitted; submit it again, or read it in Plans", review.difference()));
             }
@@ -68,8 +76,18 @@ impl Planner<'_> {
         if root_out || (!ids.is_empty() && left_out.len() == ids.len()) {
             return refuse(format!("that leaves nothing of {id} to approve; reject it instead"));
         }
+        let refused_before = plan
+            .record
+            .iter()
+            .flat_map(|record| &record.refused)
+            .filter(|id| ids.contains(id) && !left_out.contains(id));
+        if let again @ [_, ..] = &refused_before.collect::<Vec<_>>()[..] {
+            self.proposal.advice.push(format!("You left these out of an earlier revision: {}", some_of(again)));
+        }
+        let left_out = content.tasks.iter().map(|task| &task.id).filter(|id| left_out.contains(id)).cloned().collect();
+        let decision = Decision { approved: true, note: note.into(), at: self.now, left_out };
         self.proposal.advice.extend(review.checks.iter().map(|check| format!("Advice: {}", check.message)));
-        self.decide(&plan, content, Decision { approved: true, note: note.into(), at: self.now }, &left_out)
+        self.decide(&plan, content, decision)
     }
 
     pub(super) fn reject(&mut self, id: &str, note: &str) -> Checked {
@@ -82,17 +100,12 @@ impl Planner<'_> {
             PlanState::Pending => {}
         }
         let content = self.snapshot.review(&plan, &[]).content;
-        self.decide(&plan, &content, Decision { approved: false, note: note.into(), at: self.now }, &Default::default())
+        self.decide(&plan, &content, Decision { note: note.into(), at: self.now, ..Decision::default() })
     }
 
-    fn decide(
-        &mut self,
-        plan: &Plan,
-        content: &Arc<PlanText>,
-        decision: Decision,
-        left_out: &foldhash::HashSet<&Text>,
-    ) -> Checked {
+    fn decide(&mut self, plan: &Plan, content: &Arc<PlanText>, decision: Decision) -> Checked {
         self.rest_on(&content.hash);
+        let left_out = &decision.left_out.iter().collect::<foldhash::HashSet<_>>();
         let mut record = revised(plan.record.as_deref(), content);
         (record.id, record.file) = (plan.id.clone(), plan.file.clone());
         let mut new_tasks = Vec::new();
@@ -110,14 +123,10 @@ impl Planner<'_> {
                 });
             }
             PlanOrigin::Submitted if decision.approved => {
-                let exists = |task: &Draft| !self.snapshot.matching(&task.id).is_empty();
-                let wanted = content.tasks.iter().filter(|task| !left_out.contains(&task.id));
-                let (old, new): (Vec<&Draft>, Vec<&Draft>) = wanted.partition(|task| exists(task));
-                if !old.is_empty() {
-                    let names = some_of(old.iter().map(|task| &task.id));
-                    self.proposal.advice.push(format!("Created by an earlier approval, and left as they are: {names}"));
-                }
-                new_tasks = new.into_iter().cloned().collect();
+                let wanted: Vec<&Draft> = content.tasks.iter().filter(|task| !left_out.contains(&task.id)).collect();
+                self.reconcile(&record.tasks, &wanted)?;
+                new_tasks =
+                    wanted.into_iter().filter(|task| self.snapshot.matching(&task.id).is_empty()).cloned().collect();
             }
             PlanOrigin::Submitted | PlanOrigin::Board(_) => {}
         }
@@ -126,6 +135,9 @@ impl Planner<'_> {
         record.tasks.retain(|key| self.snapshot.entry(key).is_some());
         record.tasks.extend(record.owed.iter().map(|id| Key::new(source, id)));
         self.proposal.tasks.extend(record.owed.iter().map(|id| Key::new(source, id)));
+        if decision.approved {
+            record.refused.clone_from(&decision.left_out);
+        }
         record.decision = Some(decision);
 
         let edits =
@@ -139,6 +151,37 @@ impl Planner<'_> {
         if !new_tasks.is_empty() {
             self.step(Step::Create { source, tasks: new_tasks, plan: Some(plan.id.clone()) });
         }
+        Ok(())
+    }
+
+    /// What an earlier approval created is never overwritten, but neither may it pass for what is approved now.
+    fn reconcile(&mut self, created: &[Key], wanted: &[&Draft]) -> Checked {
+        let wanted: foldhash::HashMap<&Text, &Draft> = wanted.iter().map(|task| (&task.id, *task)).collect();
+        let (mut held, mut begun) = (Vec::new(), Vec::new());
+        for entry in
+            created.iter().filter_map(|key| self.snapshot.entry(key)).filter(|entry| entry.state != State::Shelved)
+        {
+            let substance = wanted.get(&entry.id).map(|task| task.substance());
+            if substance == Some(entry.draft().substance()) && entry.mark().approved == substance {
+                continue;
+            }
+            let mut change = self.edit(entry)?;
+            match substance {
+                _ if entry.state != State::Queued => begun.push(entry.name()),
+                Some(approved) if approved != entry.draft().substance() => held.push(entry.name()),
+                Some(_) => {}
+                None => change.go(Move::Cancel)?,
+            }
+            change.mark.approved = substance.or(change.mark.approved);
+            self.involve(entry);
+            self.commit(change);
+        }
+        let held = (!held.is_empty()).then(|| {
+            format!("Held, because they keep their earlier text until you edit their files: {}", some_of(held))
+        });
+        let begun = (!begun.is_empty())
+            .then(|| format!("Already begun under the earlier revision, and left as they are: {}", some_of(begun)));
+        self.proposal.advice.extend(held.into_iter().chain(begun));
         Ok(())
     }
 

@@ -277,6 +277,11 @@ impl Policy<'_> {
             if failure.method == Method::Review && story.verdicts.iter().filter(counts).count() >= REVIEWS {
                 return Act::Block.because(format!("the second review failed too: {}", failure.why()));
             }
+            // A review that proves nothing is the reviewer's fault, and nothing that an implementer could mend.
+            let void = failure.method == Method::Review && failure.findings.is_empty() && failure.scores.is_none();
+            if let Some(review) = story.runs.iter().rfind(|run| void && run.spec.kind == Work::Review) {
+                return Act::Review(review.spec.role.clone()).because(failure.why());
+            }
             let repairer = if round.spec.kind == Work::Review { "executor" } else { &round.spec.role };
             return self.retry(entry, repairer, &failure.why());
         }

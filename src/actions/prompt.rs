@@ -50,6 +50,12 @@ pub(super) fn for_task(snapshot: &Snapshot, at: usize, role: &Role, note: &str) 
     let earlier = snapshot.graph.waits_on(at).map(|other| &snapshot.entries[other]).take(20);
     prompt.list("It builds on", earlier.map(|other| format!("{} {} ({})", other.id, other.title, other.state)));
 
+    if role.kind == Work::Review
+        && snapshot.graph.waits_on(at).any(|other| snapshot.workplace(&snapshot.entries[other]).is_some())
+    {
+        prompt.0 += "That work is merged into this checkout. `git log --merges` names each task's merge by its id.\n\n";
+    }
+
     let plan_note = entry.story().plan.map(|plan| snapshot.plans[plan].note.as_str());
     let parent = snapshot.position(entry.source, &entry.parent).map(|parent| &snapshot.entries[parent]);
     let mut notes: Vec<&str> =

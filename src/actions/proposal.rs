@@ -127,7 +127,10 @@ impl<'a> Planner<'a> {
     /// Acts on each named task. Those that are refused are skipped, unless all are.
     pub fn each(&mut self, verb: &str, ids: &[Text], act: impl FnMut(&mut Self, usize) -> Checked) -> Checked {
         let found: Result<Vec<usize>, _> = ids.iter().map(|id| self.snapshot.find(id)).collect();
-        self.each_of(verb, found?, act);
+        let rest = if ids.len() > 1 { ", so nothing was done" } else { "" };
+        let found =
+            found.map_err(Refusal::from).map_err(|refusal| Refusal { why: refusal.why.clone() + rest, ..refusal })?;
+        self.each_of(verb, found, act);
         match std::mem::take(&mut self.proposal.skipped) {
             skipped if !self.proposal.tasks.is_empty() => self.proposal.skipped = skipped,
             mut skipped if skipped.len() == 1 => return Err(skipped.remove(0)),

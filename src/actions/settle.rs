@@ -11,17 +11,20 @@ impl Planner<'_> {
             let entry = run.spec.task.as_ref().and_then(|key| self.snapshot.entry(key));
             let steps = self.proposal.steps.len();
             // A task that cannot be changed now, or that a broken file may be hiding, gets another try later.
-            let hidden = entry.is_none() && run.spec.carries && self.source_in_doubt(run);
+            let out_of_sight =
+                run.spec.sources != self.snapshot.project.sources || !self.snapshot.unreadable.is_empty();
+            let hidden = entry.is_none() && run.spec.carries && out_of_sight;
             if hidden || entry.is_some_and(|entry| self.follow(run, entry).is_err()) {
                 self.proposal.steps.truncate(steps);
                 continue;
             }
+            let grade = entry.and_then(|entry| verdict_of(run, entry)).map(|ruling| ruling.grade);
             if !run.state.is_live() {
-                self.step(Step::Settled { run: run.id, key: run.spec.task.clone() });
+                self.step(Step::Settled { run: run.id, key: run.spec.task.clone(), grade });
             }
             if self.proposal.steps.len() > steps {
                 let on = entry.map(|entry| format!(" on {}", entry.name())).unwrap_or_default();
-                let grade = entry.and_then(|entry| verdict_of(run, entry)).map(|ruling| ruling.grade);
+
                 let how = match grade {
                     Some(grade) => format!("gave {grade}"),
                     None if run.state.is_live() => "started".into(),
@@ -53,13 +56,6 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn source_in_doubt(&self, run: &Run) -> bool {
-        let source = run.spec.task.as_ref().map(Key::source);
-        let places = self.snapshot.looked.iter().filter(|place| Some(place.source) == source);
-        run.spec.sources != self.snapshot.project.sources
-            || places.into_iter().any(|place| self.snapshot.problems.iter().any(|p| p.file.starts_with(&place.path)))
-    }
-
     fn follow(&mut self, run: &Run, entry: &Entry) -> Checked {
         let mut change = self.track(entry)?;
         // An agent that marks its own task done has only handed it in, when nobody is there to see.
@@ -79,7 +75,7 @@ impl Planner<'_> {
             _ if !current => {}
             RunState::Succeeded if run.changed_nothing() && run.spec.unattended => {
                 change.go(Move::Fail)?;
-                change.mark.reason = format!("{} run {} claimed success but changed nothing", run.spec.role, run.id);
+                change.because(format!("{} run {} claimed success but changed nothing", run.spec.role, run.id));
             }
             RunState::Succeeded => change.go(Move::HandIn)?,
             RunState::Stopped if run.started_at.is_none() && !run.spec.unattended => change.requeue()?,

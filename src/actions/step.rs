@@ -54,6 +54,7 @@ pub enum Step {
     Settled {
         run: RunId,
         key: Option<Key>,
+        grade: Option<Grade>,
     },
     Undone(u64),
     /// Creates `swarmdeck.toml` with this text.
@@ -123,7 +124,10 @@ impl Step {
                     Some(_) => "rejected",
                     None => "awaiting a decision",
                 };
-                format!("Record plan {} as {state}, at SHA-256 {:.12}", record.id, record.revision.hash)
+                let left_out = record.decision.iter().filter(|decision| !decision.left_out.is_empty());
+                let without: String =
+                    left_out.map(|decision| format!(" without {}", decision.left_out.join(", "))).collect();
+                format!("Record plan {} as {state}{without}, at SHA-256 {:.12}", record.id, record.revision.hash)
             }
             Step::Gate { file, passed, .. } => {
                 format!("Edit {}: add a human's {}", file.display(), if *passed { "pass" } else { "reject" })
@@ -147,7 +151,19 @@ impl TaskChange {
         let (id, before, after) = (self.key.id(), &self.before, &self.after);
         let mut lines = Vec::new();
         if !self.patches.is_empty() {
-            let patches: Vec<_> = self.patches.iter().map(Patch::to_string).collect();
+            let (statuses, others): (Vec<_>, Vec<_>) =
+                self.patches.iter().partition(|patch| matches!(patch, Patch::Status { .. }));
+            // The words in between are never in the file.
+            let status = match (statuses.first(), statuses.last()) {
+                (Some(Patch::Status { from, .. }), Some(Patch::Status { to, .. })) if from == to => {
+                    Some(format!("status stays {to}"))
+                }
+                (Some(Patch::Status { from, .. }), Some(Patch::Status { to, .. })) => {
+                    Some(format!("status {from} → {to}"))
+                }
+                _ => None,
+            };
+            let patches: Vec<_> = status.into_iter().chain(others.into_iter().map(Patch::to_string)).collect();
             lines.push(format!("Edit {id} in {}: {}", self.file.path.display(), patches.join(", ")));
         }
         let mut recorded = Vec::new();
@@ -164,7 +180,7 @@ impl TaskChange {
             recorded.push("its attempts are renewed".into());
         }
         if self.patches.is_empty() && after.approved != before.approved {
-            recorded.push("it is approved as it now stands".into());
+            recorded.push("what the approval covers".into());
         }
         if lines.is_empty() && recorded.is_empty() {
             recorded.push("no file changes".into());

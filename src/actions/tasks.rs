@@ -13,6 +13,9 @@ pub(super) fn standing(entry: &Entry) -> String {
 
 pub(super) fn not_while_running(entry: &Entry) -> Checked {
     let Some(run) = entry.live_run() else { return Ok(()) };
+    if run.stopping {
+        return refuse(format!("{} run {} on {} is still stopping", run.spec.role, run.id, entry.name()));
+    }
     let why = format!("{} is already in flight here, in {} run {}", entry.name(), run.spec.role, run.id);
     Err(Refusal::new(why).offering(Action::Stop(vec![entry.name()])))
 }
@@ -22,7 +25,13 @@ impl<'a> Planner<'a> {
         let wanted = |entry: &Entry| entry.state == State::Running && (all || entry.needs(Need::Stuck).is_some());
         let found = (0..self.snapshot.entries.len()).filter(|&at| wanted(self.entry(at))).collect();
         self.each_of("Resume", found, |planner, at| planner.resume(at, all));
-        Ok(())
+        // A crash leaves half-written files, and "nothing to do" would then be a false comfort.
+        let hidden = self.snapshot.unreadable.iter().map(|problem| Refusal::new(format!("whatever is in {problem}")));
+        self.proposal.skipped.extend(hidden);
+        match self.snapshot.unreadable.first().filter(|_| self.proposal.steps.is_empty()) {
+            Some(problem) => refuse(format!("nothing in the files that can be read needs resuming, but {problem}")),
+            None => Ok(()),
+        }
     }
 
     pub(super) fn resume(&mut self, at: usize, after_crash: bool) -> Checked {
@@ -82,11 +91,13 @@ impl<'a> Planner<'a> {
         let entry = self.entry(at);
         let mut change = self.edit(entry)?;
         not_while_running(entry)?;
-        if !matches!(entry.state, State::Verifying | State::Failed | State::Done) {
+        if entry.state == State::Blocked {
+            return Err(Refusal::new(standing(entry)).offering(Action::Resume(vec![entry.name()])));
+        } else if !matches!(entry.state, State::Verifying | State::Failed | State::Done) {
             return refuse(format!("{}; only work that was handed in can be sent back", standing(entry)));
         }
         change.requeue()?;
-        change.mark.reason = note.into();
+        change.because(note);
         if self.by_operator() && entry.rounds() >= self.snapshot.max_rounds(entry) {
             change.renew();
         }
@@ -128,7 +139,7 @@ impl<'a> Planner<'a> {
             _ => {}
         }
         change.go(Move::Block)?;
-        change.mark.reason = note.into();
+        change.because(note);
         self.add_note(&mut change, note);
         self.commit(change);
         self.stop_runs(entry);
@@ -208,6 +219,7 @@ impl<'a> Planner<'a> {
                 true
             }
             Patch::Status { .. } => false,
+            Patch::OwnStatus(has) => *has == entry.moves.status_implied,
             Patch::ResumeCount { from, .. } => *from == entry.resume_count,
             Patch::AddNote(note) => !entry.has_note(note),
             Patch::RemoveNote(note) => entry.has_note(note),

@@ -79,6 +79,7 @@ fn still_ours(entry: &Entry, trace: &TaskTrace) -> bool {
     });
     let holds = |patch: &Patch| match patch {
         Patch::Status { .. } => status == Some(&entry.status),
+        Patch::OwnStatus(_) => true,
         Patch::ResumeCount { to, .. } => *to == entry.resume_count,
         Patch::AddNote(note) => entry.has_note(note),
         Patch::RemoveNote(note) => !entry.has_note(note),

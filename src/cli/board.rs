@@ -99,6 +99,9 @@ impl Board<'_> {
     fn table(&self, out: &mut Out) -> Result<()> {
         let names: Vec<&str> = self.snapshots.iter().map(|snapshot| snapshot.project.name.as_str()).collect();
         out.line(format_args!("{}: {}", names.join(", "), self.headline()))?;
+        for why in self.snapshots.iter().filter_map(|snapshot| snapshot.autopilot.as_ref()?.shift.paused.as_ref()) {
+            out.line(format_args!("Paused: {why}"))?;
+        }
         let project =
             |snapshot: &Snapshot| if names.len() > 1 { snapshot.project.name.to_string() } else { String::new() };
         let cells = |&(snapshot, entry): &Row| {

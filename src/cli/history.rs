@@ -33,7 +33,7 @@ pub fn runs(out: &mut Out, projects: &Projects, format: Format) -> Result<()> {
             run.state.to_string(),
             time,
             dollars(run.usage.cost_usd),
-            run.reason.clone(),
+            run.grade.map_or(run.reason.clone(), |_| run.ending()),
         ]
     });
     out.table("", [["RUN", "TASK", "ROLE", "STATE", "TIME", "COST", ""].map(Into::into)].into_iter().chain(rows))?;

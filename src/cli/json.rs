@@ -138,6 +138,7 @@ pub fn run(snapshot: &Snapshot, run: &Run) -> Value {
         "plan": run.spec.plan,
         "kind": run.spec.kind,
         "reason": some(&run.reason),
+        "verdict": run.grade,
         "command": run.spec.command,
         "supervisor_pid": run.supervisor.map(|process| process.pid),
         "input_tokens": run.usage.input_tokens,
@@ -168,6 +169,7 @@ pub fn plan_in_full(snapshot: &Snapshot, shown: &Plan) -> Value {
     let findings = review.critic.iter().flat_map(|run| &run.review).flat_map(|verdict| &verdict.findings);
     let details = json!({
         "hash": review.content.hash,
+        "left_out": shown.left_out,
         "tasks": review.content.tasks,
         "checks": checks.collect::<Vec<_>>(),
         "findings": findings.map(finding).collect::<Vec<_>>(),

@@ -74,6 +74,9 @@ pub fn wait(out: &mut Out, options: Options, id: &Text, timeout: Option<Duration
                 if !plan.note.is_empty() {
                     out.line(&plan.note)?;
                 }
+                if !plan.left_out.is_empty() {
+                    out.line(format_args!("Not approved, so do not carry out: {}", plan.left_out.join(", ")))?;
+                }
                 warn(format_args!("{id} is {}", plan.state.name()));
                 return if plan.state == PlanState::Approved { Ok(()) } else { Err(Exit::quietly(3)) };
             }
@@ -135,6 +138,7 @@ pub fn review(out: &mut Out, snapshot: &Snapshot, plan: &Plan) -> Result<()> {
         .map(|check| [if check.blocking { "blocks" } else { "advice" }.into(), check.message.clone()]);
     let findings = review.critic.iter().flat_map(|run| &run.review).flat_map(|verdict| &verdict.findings);
     let broken = plan.broken.iter().map(|why| ["blocks".into(), why.clone()]);
+    let waves = waves.chain(plan.left_out.iter().map(|id| ["left out".into(), id.to_string()]));
     out.table(
         "",
         waves.chain(broken).chain(checks).chain(findings.map(|finding| ["critic".into(), finding.to_string()])),

@@ -113,7 +113,13 @@ fn diagnose(out: &mut Out, engine: &Engine) -> Result<()> {
 
     out.line("\nWhere we looked")?;
     let places = snapshot.looked.iter().map(|place| {
-        let inside = snapshot.entries.iter().filter(|entry| entry.file.path.starts_with(&place.path)).count();
+        let inside = snapshot
+            .entries
+            .iter()
+            .filter(|entry| {
+                entry.file.path.starts_with(&place.path) && [entry.source, "--source"].contains(&place.source)
+            })
+            .count();
         let found = match inside {
             0 if place.found => "found".into(),
             0 => "-".into(),
@@ -138,7 +144,7 @@ fn diagnose(out: &mut Out, engine: &Engine) -> Result<()> {
             config::PROJECT_FILE
         ))?;
         let lines = unknown.iter().map(|(word, entries)| {
-            let line = toml::Table::from_iter([(word.to_string(), "queued".into())]).to_string();
+            let line = toml::Table::from_iter([(word.to_string(), "shelved".into())]).to_string();
             [
                 line,
                 format!(

@@ -139,9 +139,10 @@ impl Engine {
                 lasting(&format!("it started run {}; stop that instead", run.id));
                 done.runs.push(run.id);
             }
-            Step::Settled { run, .. } => {
-                drop(self.store.write(|tables| tables.update(run, |run: &mut Run| run.settled = true))?)
-            }
+            Step::Settled { run, grade, .. } => drop(
+                self.store
+                    .write(|tables| tables.update(run, |run: &mut Run| (run.settled, run.grade) = (true, *grade)))?,
+            ),
             Step::Undone(id) => {
                 self.store
                     .write(|tables| tables.update(id, |entry: &mut JournalEntry| entry.outcome = Outcome::Undone))?;
@@ -185,23 +186,29 @@ impl Engine {
         let edits: Vec<_> =
             edited().map(|change| Edit { id: change.key.id().into(), patches: change.patches.clone() }).collect();
         if !edits.is_empty() {
-            let (source, store) = (source_named(file.source)?, &self.store);
+            let source = source_named(file.source)?;
             self.rewrite(&file.path, done, |bytes| {
                 let untouched =
                     still_as_seen(file, bytes, edited().map(|change| (change.key.id(), change.fingerprint)))?;
                 let new = located(source.edit(&file.path, bytes, &edits, platform::now()), &file.path)?;
-                // Told before the write, so that no watcher can see the file first and take it for a sign of life.
-                store.write(|tables| {
-                    if untouched {
-                        tables.put(&file.path.to_string_lossy().into(), &OwnWrite(digest(&new)))?;
-                    }
-                    let mut clocks = changes.iter().filter_map(|change| Some((&change.key, change.sighting.as_ref()?)));
-                    clocks.try_for_each(|(key, sighting)| tables.put(key, sighting))
-                })?;
+                if untouched {
+                    self.claim(&file.path, &new)?;
+                }
+                for (key, clock) in changes.iter().filter_map(|change| Some((&change.key, change.sighting.as_ref()?))) {
+                    self.store.write(|tables| tables.put(key, clock))?;
+                }
                 Ok(new)
             })?;
         }
-        self.store.write(|tables| changes.iter().try_for_each(|change| tables.put(&change.key, &change.after)))?;
+        self.store.write(|tables| {
+            changes.iter().try_for_each(|change| {
+                let mut mark = change.after.clone();
+                if let Some(written) = mark.written.as_mut().filter(|_| !change.patches.is_empty()) {
+                    written.clock = self.records.sightings.get(&change.key).cloned();
+                }
+                tables.put(&change.key, &mark)
+            })
+        })?;
         done.traces.extend(changes.iter().map(|change| {
             Trace::Task(Box::new(TaskTrace {
                 key: change.key.clone(),
@@ -230,10 +237,18 @@ impl Engine {
             };
             let path = self.path(&file);
             if last && path.exists() {
-                self.rewrite(&file, done, |bytes| located(source.add(bytes, tasks, now), &file))?;
+                let seen = self.files.iter().find(|seen| *seen.path == file).map(|seen| seen.digest);
+                self.rewrite(&file, done, |bytes| {
+                    let new = located(source.add(bytes, tasks, now), &file)?;
+                    if seen == Some(digest(bytes)) {
+                        self.claim(&file, &new)?;
+                    }
+                    Ok(new)
+                })?;
             } else {
                 done.written.push(path.clone());
                 let content = located(source.add(&[], tasks, now), &file)?;
+                self.claim(&file, &content)?;
                 workspace::create(&path, &content).with_context(|| format!("cannot create {}", file.display()))?;
             }
             if last {
@@ -265,10 +280,15 @@ impl Engine {
     ) -> Result<()> {
         let mut revision = None;
         self.rewrite(file, done, |old| {
-            ensure!(
-                sha256(old) == from,
-                Refusal::new(format!("{} has changed since you began to edit it", file.display()))
-            );
+            if sha256(old) != from {
+                let name = file.file_name().unwrap_or_default().display();
+                let copy = self.store.place("displaced")?.join(format!("{}-{name}", platform::now().0));
+                workspace::create(&copy, text.as_bytes())?;
+                bail!(Refusal::new(format!(
+                    "{name} has changed since you began to edit it; your text is in {}",
+                    copy.display()
+                )));
+            }
             let ending = if located(sources::decode(old), file)?.contains("\r\n") { "\r\n" } else { "\n" };
             let mark = if encoding_rs::Encoding::for_bom(old).is_some() { "\u{feff}" } else { "" };
             let new = text.lines().fold(mark.to_owned(), |all, line| all + line + ending).into_bytes();
@@ -284,6 +304,12 @@ impl Engine {
         }
         done.traces.push(Trace::Final("edit the plan again instead".into()));
         Ok(())
+    }
+
+    /// Says that this content is ours. It comes before the write, so that no watcher can see the file first and
+    /// take it for a sign of life.
+    fn claim(&self, file: &Path, content: &[u8]) -> Result<()> {
+        self.store.write(|tables| tables.put(&file.to_string_lossy().into(), &OwnWrite(digest(content))))
     }
 
     fn rewrite(&self, file: &Path, done: &mut Execution, change: impl FnMut(&[u8]) -> Result<Vec<u8>>) -> Result<()> {

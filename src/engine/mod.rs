@@ -185,8 +185,12 @@ impl Engine {
 
     /// Reads the configuration again. If it has gone bad, the last good one stays and the fault is shown.
     fn resurvey(&mut self) -> bool {
-        let project = surroundings::survey(&self.options, self.records.trust.as_ref())
+        let mut project = surroundings::survey(&self.options, self.records.trust.as_ref())
             .unwrap_or_else(|problem| Project { misconfigured: Some(problem), ..(*self.project).clone() });
+        // The alert that says that trust is lost must go out through the command that was trusted.
+        if project.untrusted.is_some() {
+            project.settings.alerts = self.project.settings.alerts.clone();
+        }
         if project.settings.statuses != self.project.settings.statuses {
             observe(&self.files, &project.settings, &mut self.records, &mut self.unsaved);
         }

@@ -57,7 +57,7 @@ impl Snapshot {
                 [root, ..] if *root != at => {
                     format!("a step of {}, which awaits your approval", self.entries[*root].name())
                 }
-                [_] if entry.state == State::Queued => "changed since you approved it".into(),
+                [_] if entry.state == State::Queued => "it differs from what you approved".into(),
                 [_] => "proposed, and waiting for your approval".into(),
                 [_, steps @ ..] => format!("a plan of {} is waiting for your approval", count(steps.len(), "step")),
                 [] => {
@@ -156,13 +156,14 @@ impl Plan {
             record: None,
             since,
             note,
+            left_out: Vec::new(),
         }
     }
 
     fn decide(&mut self, decision: Option<&Decision>) {
-        if let Some(Decision { approved, note, at }) = decision {
+        if let Some(Decision { approved, note, at, left_out }) = decision {
             self.state = if *approved { PlanState::Approved } else { PlanState::Rejected };
-            (self.note, self.since) = (note.clone(), *at);
+            (self.note, self.since, self.left_out) = (note.clone(), *at, left_out.clone());
         }
     }
 
@@ -206,6 +207,11 @@ fn gate_plan(file: &SourceFile, gate: &Gate, inputs: &Inputs) -> Option<Plan> {
     let last = last.filter(|last| last.by_human)?;
     let ours = inputs.records.plans.get(&gate.id).and_then(|record| record.decision.as_ref());
     let note = ours.map(|decision| decision.note.clone()).unwrap_or_default();
-    plan.decide(Some(&Decision { approved: last.passed, note, at: last.at.unwrap_or(file.modified) }));
+    plan.decide(Some(&Decision {
+        approved: last.passed,
+        note,
+        at: last.at.unwrap_or(file.modified),
+        left_out: Vec::new(),
+    }));
     Some(plan)
 }

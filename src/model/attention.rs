@@ -248,8 +248,7 @@ fn blocked(entry: &Entry) -> Option<String> {
 /// Why a task is failed or blocked: our own reason where we put it there, or else its word and last note.
 fn with_reason(entry: &Entry) -> String {
     let mark = entry.mark();
-    let we_wrote = |patch: &Patch| matches!(patch, Patch::Status { to, .. } if *to == entry.status);
-    let ours = mark.overlay.is_some() || mark.written.iter().flat_map(|written| &written.patches).any(we_wrote);
+    let ours = mark.reason_for == entry.status;
     match entry.notes().last() {
         _ if ours && !mark.reason.is_empty() => mark.reason.clone(),
         Some(note) => format!("its status is {}; last note: {note}", entry.status),

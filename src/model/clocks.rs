@@ -67,7 +67,12 @@ pub fn observe(files: &[Arc<SourceFile>], settings: &Settings, records: &mut Rec
                 }
                 let old = records.sightings.get(&key);
                 let last_look = before.as_ref().map(|pulse| pulse.changed);
-                let mut new = sight(task, file, old, last_look, ours);
+                let written = records.marks.get(&key).and_then(|mark| mark.written.as_ref());
+                let undone = written
+                    .filter(|written| written.replaced == task.fingerprint && written.epoch == file.document.epoch);
+                let from_old_copy = undone.and_then(|written| written.clock.clone());
+                let ours = ours || from_old_copy.is_some();
+                let mut new = from_old_copy.unwrap_or_else(|| sight(task, file, old, last_look, ours));
                 if old != Some(&new) {
                     let took_off = state == State::Running
                         && old.is_none_or(|old| old.since < new.since || old.status != new.status);
@@ -101,7 +106,7 @@ pub fn observe(files: &[Arc<SourceFile>], settings: &Settings, records: &mut Rec
 }
 
 /// The file is exactly as we last wrote it.
-pub(super) fn is_ours(file: &SourceFile, records: &Records) -> bool {
+fn is_ours(file: &SourceFile, records: &Records) -> bool {
     !records.own_writes.is_empty()
         && records.own_writes.get(&*file.path.to_string_lossy()) == Some(&OwnWrite(file.digest))
 }

@@ -71,6 +71,8 @@ pub struct Moves {
     pub routes: [Route; Move::ALL.len()],
     /// Why we never write this file, and what the operator can do instead.
     pub read_only: Option<&'static str>,
+    /// The record has no status key, and takes its status from where it lies.
+    pub status_implied: bool,
     /// The format has a `resume_count`.
     pub counts_resumes: bool,
     /// The format has a place for notes. Otherwise they go in our store.
@@ -93,6 +95,8 @@ pub enum Patch {
         from: Text,
         to: Text,
     },
+    /// The record gains, or loses again, a status of its own. Without one it has its folder's.
+    OwnStatus(bool),
     /// `None` is an absent field.
     ResumeCount {
         from: Option<u32>,
@@ -107,6 +111,7 @@ impl Patch {
         match self.clone() {
             Patch::Status { from, to } => Patch::Status { from: to, to: from },
             Patch::ResumeCount { from, to } => Patch::ResumeCount { from: to, to: from },
+            Patch::OwnStatus(has) => Patch::OwnStatus(!has),
             Patch::AddNote(note) => Patch::RemoveNote(note),
             Patch::RemoveNote(note) => Patch::AddNote(note),
         }
@@ -118,6 +123,8 @@ impl fmt::Display for Patch {
         match self {
             Patch::Status { from, to } => write!(f, "status {from} → {to}"),
             Patch::ResumeCount { from, to } => write!(f, "resume_count {} → {}", from.unwrap_or(0), to.unwrap_or(0)),
+            Patch::OwnStatus(true) => f.write_str("in a new key"),
+            Patch::OwnStatus(false) => f.write_str("the status left to its folder"),
             Patch::AddNote(note) => write!(f, "add the note “{note}”"),
             Patch::RemoveNote(note) => write!(f, "remove the note “{note}”"),
         }

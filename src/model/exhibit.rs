@@ -72,7 +72,10 @@ impl Snapshot {
 
         let mut all: Vec<Exhibit> =
             started().take(1).filter(|run| newer(run)).map(|run| Exhibit::of_run(run)).collect();
-        all.extend(verdict.into_iter().flat_map(|verdict| self.exhibits_of(verdict)));
+        // While it is in flight again, its verdict is about the round before.
+        let (current, earlier) =
+            if entry.state == State::Running { (entry.standing_failure(), verdict) } else { (verdict, None) };
+        all.extend(current.into_iter().flat_map(|verdict| self.exhibits_of(verdict)));
         all.extend(started().map(|run| Exhibit::of_run(run)));
         let mut loose: Vec<_> = story.evidence.iter().collect();
         loose.sort_by_key(|file| std::cmp::Reverse(file.modified));
@@ -85,6 +88,7 @@ impl Snapshot {
             .chain(story.done.iter().map(|done| &*done.file));
         let files = loose.into_iter().map(|file| &*file.path).chain(named);
         all.extend(files.map(|path| Exhibit::in_folder(root, path, Landing::End)));
+        all.extend(earlier.into_iter().flat_map(|verdict| self.exhibits_of(verdict)));
         if let Some((dir, branch)) = self.workplace(entry) {
             let subject =
                 Subject::Diff { root: root.clone(), dir, branch, scope_paths: entry.more().scope_paths.clone() };

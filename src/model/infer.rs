@@ -26,7 +26,7 @@ pub struct Inputs<'a> {
 impl Snapshot {
     pub fn infer(inputs: Inputs) -> Snapshot {
         let Inputs { files, records, .. } = inputs;
-        let entries = entries(files, &inputs.project.settings, records);
+        let entries = entries(files, &inputs.project.settings);
         let mut snapshot = Snapshot {
             project: inputs.project.clone(),
             at: inputs.now,
@@ -53,7 +53,12 @@ impl Snapshot {
     fn list_problems(&mut self, files: &[Arc<SourceFile>]) {
         self.problems.extend(self.project.misconfigured.clone());
         self.problems.extend(self.alert_fault().map(|why| Fault::new(None, why).in_file("alerts.command")));
+        let troubles = self.shift.iter().filter(|shift| !shift.closed).flat_map(|shift| &shift.troubles);
+        self.problems.extend(troubles.map(|why| Fault::new(None, why).in_file("autopilot")));
         for file in files {
+            let may_hold_tasks = !matches!(file.source, "forseti" | "roles");
+            self.unreadable
+                .extend(file.broken.iter().filter(|_| may_hold_tasks).map(|fault| fault.clone().in_file(&*file.path)));
             let faults = file.broken.as_deref().into_iter().chain(&file.document.faults);
             self.problems.extend(faults.map(|fault| fault.clone().in_file(&*file.path)));
         }
@@ -219,6 +224,22 @@ impl Snapshot {
         }
     }
 
+    /// Queued tasks that would wait for ever. Tools that only we read keep such dependencies as a matter of course.
+    pub fn dead_ends(&self) -> Option<String> {
+        let waiting = |(_, entry): &(usize, &Entry)| {
+            entry.state == State::Queued && !entry.ready && entry.moves.read_only.is_none()
+        };
+        let dead_ends = self.entries.iter().enumerate().filter(waiting).filter_map(|(at, entry)| {
+            let shelved =
+                self.graph.waits_on(at).map(|other| &self.entries[other]).find(|other| other.state == State::Shelved);
+            let unknown = entry.story().unknown_dependencies.first().map(|name| format!("{name}, which is no task"));
+            let cause =
+                unknown.or_else(|| shelved.map(|other| format!("{}, which is {}", other.name(), other.status)))?;
+            Some(format!("{} (needs {cause})", entry.name()))
+        });
+        Some(some_of(dead_ends)).filter(|names| !names.is_empty()).map(|names| format!("Can never start: {names}"))
+    }
+
     /// Resolves dependencies, and from them readiness and cycles.
     fn link(&mut self, exists: &dyn Fn(&Path) -> bool) {
         let (mut edges, mut parents) = (Vec::new(), Vec::new());
@@ -248,6 +269,7 @@ impl Snapshot {
         }
         self.graph = Graph::new(self.entries.len(), &edges);
         self.family = Graph::new(self.entries.len(), &parents);
+        self.notices.extend(self.dead_ends());
         self.cycles = self.graph.cycles(|at| !self.entries[at].state.is_closed());
     }
 }
@@ -256,10 +278,10 @@ pub(super) fn facts(files: &[Arc<SourceFile>]) -> impl Iterator<Item = (&Arc<Sou
     files.iter().flat_map(|file| file.document.facts.iter().map(move |fact| (file, fact)))
 }
 
-fn entries(files: &[Arc<SourceFile>], settings: &Settings, records: &Records) -> Vec<Entry> {
+fn entries(files: &[Arc<SourceFile>], settings: &Settings) -> Vec<Entry> {
     let mut entries = Vec::with_capacity(files.iter().map(|file| file.document.tasks.len()).sum());
     for file in files {
-        let own_file = (!file.document.shared && !clocks::is_ours(file, records)).then_some(file.modified);
+        let own_file = (!file.document.shared).then_some(file.modified);
         entries.extend(file.document.tasks.iter().enumerate().map(|(slot, task)| Entry {
             file: file.clone(),
             slot: slot as u32,

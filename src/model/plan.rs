@@ -47,6 +47,8 @@ pub struct Decision {
     pub approved: bool,
     pub note: String,
     pub at: Time,
+    /// The tasks that the operator unticked.
+    pub left_out: Vec<Text>,
 }
 
 /// What the store keeps of a plan that was submitted or decided.
@@ -66,6 +68,8 @@ pub struct PlanRecord {
     pub decision: Option<Decision>,
     /// The tasks that belong to it.
     pub tasks: Vec<Key>,
+    /// The tasks left out of the last approval, which outlasts a new revision.
+    pub refused: Vec<Text>,
     /// Approved tasks that are not yet known to exist. A crash leaves them here, to be created later.
     pub owed: Vec<Text>,
 }
@@ -101,4 +105,6 @@ pub struct Plan {
     pub since: Time,
     /// The note that came with the decision.
     pub note: String,
+    /// The tasks that the approval does not cover.
+    pub left_out: Vec<Text>,
 }

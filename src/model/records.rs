@@ -54,6 +54,8 @@ pub struct Mark {
     pub notes: Vec<String>,
     /// Why we last blocked, failed or sent back the task.
     pub reason: String,
+    /// The status word that `reason` explains.
+    pub reason_for: Text,
     /// When we last sent it back or requeued it. Done messages from before then are ignored.
     pub sent_back: Option<Time>,
     /// When the operator last renewed its attempts.
@@ -83,6 +85,8 @@ pub struct Written {
     pub replaced: u64,
     /// The modification time of the file that we replaced.
     pub base: Time,
+    /// The task's clock before the edit. An old copy brings it back, since that is no sign of life.
+    pub clock: Option<Sighting>,
     pub epoch: Text,
 }
 
@@ -146,6 +150,8 @@ pub struct Shift {
     pub ended_at: Option<Time>,
     /// Why it dispatches nothing for now.
     pub paused: Option<String>,
+    /// What it keeps trying to do and cannot.
+    pub troubles: Vec<String>,
     /// Why the last alert did not go out.
     pub alert_fault: Option<String>,
 }

@@ -68,7 +68,10 @@ impl Report {
     /// The start of the last shift if that was at work within a day, and otherwise a day ago.
     pub fn default_since(snapshot: &Snapshot) -> Time {
         let day_ago = snapshot.at - Duration::from_hours(24);
-        let recent = snapshot.shift.as_ref().filter(|shift| shift.ended_at.is_none_or(|ended| ended > day_ago));
+        let recent = snapshot
+            .shift
+            .as_ref()
+            .filter(|shift| shift.process.is_some() && shift.ended_at.is_none_or(|ended| ended > day_ago));
         recent.map_or(day_ago, |shift| shift.started_at)
     }
 
@@ -77,17 +80,19 @@ impl Report {
             Report { project: snapshot.project.name.clone(), since, until: snapshot.at, ..Report::default() };
         let journal: Vec<_> = snapshot.journal.iter().filter(|entry| entry.at >= since).collect();
         let touched: foldhash::HashSet<&Key> = journal.iter().flat_map(|entry| &entry.tasks).collect();
+        let reviewed = reviewed_downstream(snapshot);
         for (at, entry) in snapshot.entries.iter().enumerate() {
             // A board without timestamps cannot say when a task changed, only when any might have.
             let changed =
                 entry.last_life.unwrap_or(entry.file.modified).max(entry.verdict().map_or(Time(0), |ruling| ruling.at));
-            report.take(snapshot, at, changed >= since || touched.contains(&entry.key()));
+            report.take(snapshot, at, changed >= since || touched.contains(&entry.key()), reviewed[at]);
         }
         let plain = |id: &str, title: &str, detail| Item { id: id.into(), title: title.into(), detail, evidence: None };
         let plans =
             snapshot.pending_documents().map(|plan| plain(&plan.id, &plan.title, "approval: a plan is waiting".into()));
         let problems = snapshot.problems.iter().map(|problem| plain("problem", "", problem.to_string()));
-        report.decisions.extend(plans.chain(problems));
+        let dead_ends = snapshot.dead_ends().map(|which| plain("dependencies", "", which));
+        report.decisions.extend(plans.chain(dead_ends).chain(problems));
         report.decisions.extend(snapshot.shift.iter().filter(|shift| !shift.closed).flat_map(|shift| {
             let died = snapshot.autopilot.as_ref().is_some_and(|pilot| !pilot.alive).then(|| "it has died".into());
             let paused = shift.paused.as_ref().map(|why| format!("paused: {why}"));
@@ -117,7 +122,7 @@ impl Report {
         report
     }
 
-    fn take(&mut self, snapshot: &Snapshot, at: usize, recent: bool) {
+    fn take(&mut self, snapshot: &Snapshot, at: usize, recent: bool, reviewed: bool) {
         let entry = &snapshot.entries[at];
         let item = |detail, evidence| Item { id: entry.name(), title: entry.title.clone(), detail, evidence };
         let reasons = entry.attention().iter().map(|attention| format!("{}: {}", attention.kind.name(), attention.why));
@@ -138,9 +143,10 @@ impl Report {
                     .map(|level| format!("L{} {}", level.level, level.status));
                 let mut parts: Vec<_> = levels.chain(review.map(|review| format!("review {}", review.grade))).collect();
                 parts.extend((weakest.grade == Grade::Partial).then(|| weakest.why()));
+                parts.extend(entry.own_round().map(|run| run.reason.clone()).filter(|denied| !denied.is_empty()));
                 let list = if weakest.grade == Grade::Pass { &mut self.done } else { &mut self.partial };
                 list.push(item(parts.join(", "), Some(file(weakest))));
-                self.unreviewed.extend(review.is_none().then(|| entry.name()));
+                self.unreviewed.extend((review.is_none() && !reviewed).then(|| entry.name()));
             }
             (State::Done, _) => {
                 let why = entry
@@ -157,7 +163,10 @@ impl Report {
         let log = snapshot
             .failing_log(entry)
             .filter(|_| entry.state == State::Blocked || entry.needs(Need::Failed).is_some());
-        if let Some(why) = entry.needs(Need::Failed).or(log.as_ref().and(entry.needs(Need::Blocked))) {
+        let went_wrong = log.is_some()
+            || entry.verdict().is_some_and(|ruling| ruling.grade == Grade::Fail)
+            || entry.own_round().is_some_and(|run| run.changed_nothing());
+        if let Some(why) = entry.needs(Need::Failed).or(entry.needs(Need::Blocked).filter(|_| went_wrong)) {
             let line =
                 snapshot.failures.get(&at).and_then(|log| log.error.lines().next().or(log.ending.lines().next_back()));
             let line = line
@@ -205,7 +214,12 @@ impl Report {
             ),
             ("Failed", items(&self.failed)),
             ("Resumed", items(&self.resumed)),
-            ("To merge", Vec::from_iter(self.branch.map(|branch| format!("git merge {branch}")))),
+            (
+                "To merge",
+                Vec::from_iter(self.branch.map(|branch| {
+                    format!("git merge {branch}, then run your tests: each task was verified on its own branch")
+                })),
+            ),
             ("Time and cost by role", spends(&self.roles).into_iter().chain(total).collect()),
             ("Time and cost by task", spends(&self.tasks)),
             ("Timeline", events.collect()),
@@ -243,6 +257,21 @@ impl std::fmt::Display for Spend {
             (cost, unknown) => write!(f, ", {} and {} of unknown cost", dollars(cost), count(unknown, "run")),
         }
     }
+}
+
+/// The entries that a plan's review step, which has passed, came after.
+fn reviewed_downstream(snapshot: &Snapshot) -> Vec<bool> {
+    let is_review = |entry: &Entry| snapshot.role(&entry.role).is_some_and(|role| role.kind == Work::Review);
+    let passed =
+        |entry: &Entry| entry.standing_verdict(Method::Review).is_some_and(|review| review.grade > Grade::Fail);
+    let mut pending: Vec<usize> = (0..snapshot.entries.len())
+        .filter(|&at| passed(&snapshot.entries[at]) && is_review(&snapshot.entries[at]))
+        .collect();
+    let mut reviewed = vec![false; snapshot.entries.len()];
+    while let Some(at) = pending.pop() {
+        pending.extend(snapshot.graph.waits_on(at).filter(|&earlier| !std::mem::replace(&mut reviewed[earlier], true)));
+    }
+    reviewed
 }
 
 fn spend(name: &str, runs: &[&Run], now: Time) -> Spend {

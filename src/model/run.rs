@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Key, Text, Time, Verdict, Work};
+use super::{Agent, Grade, Key, Text, Time, Verdict, Work};
 
 /// Our own branch, into which accepted work is merged and from which new work starts.
 pub const INTEGRATION_BRANCH: &str = "swarmdeck/integration";
@@ -73,6 +73,8 @@ impl fmt::Display for RunState {
 #[serde(default)]
 pub struct RunSpec {
     pub task: Option<Key>,
+    /// The file that the task was in, relative to the project root.
+    pub task_file: PathBuf,
     /// The plan that a critic reads.
     pub plan: Option<Text>,
     /// The task's title, or a planner's goal.
@@ -164,6 +166,8 @@ pub struct Run {
     pub dir: PathBuf,
     /// What a reviewing run's result amounts to.
     pub review: Option<Verdict>,
+    /// The grade of the verdict that it gave. A run can succeed in finding that the work fails.
+    pub grade: Option<Grade>,
     /// The task has been brought in step with how the run ended.
     pub settled: bool,
 }
@@ -189,6 +193,9 @@ impl Run {
 
     /// How it ended, to follow its name: `timed out: no result after 30m`.
     pub fn ending(&self) -> String {
+        if let Some(grade) = self.grade {
+            return format!("gave {grade}");
+        }
         let verb = match self.state {
             RunState::TimedOut => "timed out",
             RunState::Stopped => "was stopped",

@@ -33,6 +33,8 @@ pub struct Snapshot {
     /// Statistics that other orchestrators' files give of their own agents.
     pub foreign_stats: Vec<RoleStats>,
     pub problems: Vec<Problem>,
+    /// Those of the problems that cost a whole file of tasks.
+    pub unreadable: Vec<Problem>,
     /// Things to know about a whole source, though nothing is broken.
     pub notices: Vec<String>,
     pub looked: Vec<Looked>,

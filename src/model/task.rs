@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use compact_str::format_compact;
 use serde::{Deserialize, Serialize};
 
 use super::{Moves, Need, State, Text, Time, digest};
@@ -16,7 +15,7 @@ pub struct Key(Text);
 
 impl Key {
     pub fn new(source: &str, id: &str) -> Key {
-        Key(format_compact!("{source}:{id}"))
+        Key(Text::from_iter([source, ":", id]))
     }
 
     pub fn source(&self) -> &str {
@@ -153,6 +152,7 @@ impl Task {
             depends_on: self.depends_on.to_vec(),
             acceptance: self.more().acceptance.clone(),
             scope_paths: self.more().scope_paths.clone(),
+            fields: Default::default(),
         }
     }
 }
@@ -168,6 +168,8 @@ pub struct Draft {
     pub depends_on: Vec<Text>,
     pub acceptance: Vec<String>,
     pub scope_paths: Vec<String>,
+    /// Whatever else the plan says of it, to be written as it is.
+    pub fields: serde_json::Map<String, serde_json::Value>,
 }
 
 impl Draft {

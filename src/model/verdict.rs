@@ -123,6 +123,14 @@ impl fmt::Display for Finding {
 /// Three scores that add up to less than this, out of 30, send the work back.
 const PASS_MARK: u32 = 21;
 
+impl Level {
+    /// A pass with a failing exit code. Level 2's may be that of the service, which is shut down by a signal.
+    fn bad_exit(&self) -> Option<(u8, i32)> {
+        let code = self.exit_code.filter(|&code| code != 0 && self.status == LevelStatus::Pass && self.level != 2)?;
+        Some((self.level, code))
+    }
+}
+
 impl Verdict {
     /// The worse of the label and the results: recomputing only ever lowers a verdict.
     pub fn grade(&self) -> Grade {
@@ -178,6 +186,8 @@ impl Verdict {
             Some((Grade::Partial, "level 1 did not run".into()))
         } else if let Some(level) = self.levels.iter().find(|level| level.flaky) {
             Some((Grade::Partial, format!("level {} passed only on a second try", level.level)))
+        } else if let Some((level, code)) = self.levels.iter().find_map(Level::bad_exit) {
+            Some((Grade::Partial, format!("level {level} exited with {code}")))
         } else if skipped && !environment.is_empty() {
             Some((Grade::Partial, format!("a level was skipped for want of {}", environment.join(", "))))
         } else {

@@ -163,6 +163,11 @@ impl Supervisor<'_> {
             let pid = self.start(setup, Stdio::null()).context("the worktree's set-up failed")?;
             let exit = self.watch(pid)?;
             ensure!(exit.success(), "the worktree's set-up failed: {}", self.describe(exit));
+            // What the set-up leaves behind must not pass for the agent's work.
+            if spec.kind.edits() {
+                checkout.commit("Keep what the worktree's set-up made")?;
+                self.run.worktree = Some(checkout.record()?);
+            }
             fs::write(checkout.setup_mark()?, "")?;
         }
         Ok(Some(checkout))
@@ -254,7 +259,10 @@ impl Supervisor<'_> {
         let Run { id, spec, worktree, .. } = &mut *self.run;
         let task = spec.task.as_ref().map_or("", |task| task.id());
         let subject = format!("{task}: {}", spec.title);
-        checkout.hand_in(&format!("{}\n\nHanded in by {} in run {id}.", one_line(&subject), one_line(&spec.role)))?;
+        checkout.hand_in(
+            &format!("{}\n\nHanded in by {} in run {id}.", one_line(&subject), one_line(&spec.role)),
+            &spec.task_file,
+        )?;
         if let Some(worktree) = worktree {
             let changed = *worktree.changed.insert(git::has_changed(worktree)?);
             // An agent that was refused its tools says so politely, and exits 0.

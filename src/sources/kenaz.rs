@@ -14,8 +14,10 @@ pub struct Kenaz;
 const HEALTH: &str = ".kenaz/health_snapshots";
 const YAML: &[&str] = &["yaml", "yml"];
 
-/// By [`Case`].
-static MOVES: LazyLock<[Arc<Moves>; 4]> = LazyLock::new(|| {
+/// By whether the status is implied, then by [`Case`].
+static MOVES: LazyLock<[[Arc<Moves>; 4]; 2]> = LazyLock::new(|| [false, true].map(moves));
+
+fn moves(status_implied: bool) -> [Arc<Moves>; 4] {
     Case::ALL.map(|case| {
         let routes = routes(|step| {
             case.write(match step {
@@ -28,9 +30,9 @@ static MOVES: LazyLock<[Arc<Moves>; 4]> = LazyLock::new(|| {
                 Move::Block => "blocked",
             })
         });
-        Arc::new(Moves { routes, counts_resumes: true, takes_notes: true, ..Moves::default() })
+        Arc::new(Moves { routes, status_implied, counts_resumes: true, takes_notes: true, ..Moves::default() })
     })
-});
+}
 
 impl Source for Kenaz {
     fn name(&self) -> &'static str {
@@ -105,13 +107,16 @@ fn folder_status(path: &Path) -> &str {
 }
 
 fn task(path: &Path, fields: Fields) -> Document {
-    let mut record = Record::read("kenaz", fields, &MOVES[Case::Lower as usize]).or_id(&stem(path));
-    if record.task.status.is_empty() {
+    let mut record = Record::read("kenaz", fields, &MOVES[0][Case::Lower as usize]).or_id(&stem(path));
+    let status_implied = record.task.status.is_empty();
+    if status_implied {
         record.set_status(folder_status(path));
     }
     let Record { fields, task, more } = &mut record;
-    if let case @ (Case::Kebab | Case::Upper | Case::Title) = Case::of(&task.status) {
-        task.moves = MOVES[case as usize].clone();
+    // Sharing is a write to one counter, which the reading threads would contend for: the usual case does it once.
+    let (case, status_implied) = (Case::of(&task.status), status_implied && fields.node.at("status").is_none());
+    if status_implied || !matches!(case, Case::Lower) {
+        task.moves = MOVES[usize::from(status_implied)][case as usize].clone();
     }
     if task.role.is_empty() {
         task.role = task.owner.clone();

@@ -51,13 +51,16 @@ pub fn apply<'n>(
         match patch {
             Patch::Status { from, to } if *from == status => status = to.clone(),
             Patch::ResumeCount { from, to } if *from == count => count = *to,
+            Patch::OwnStatus(_) => {}
             Patch::AddNote(note) => added.push(note.trim_end()),
             Patch::RemoveNote(note) => removed.push(note.trim_end()),
             _ => return Err(record.fault(format!("{} has changed since it was read: cannot make {patch}", edit.id))),
         }
     }
 
-    if status != old_status {
+    if status == implied && edit.patches.contains(&Patch::OwnStatus(false)) {
+        editor.unset(record, STATUS[0])?;
+    } else if status != old_status {
         let key = STATUS.iter().find(|key| record.at(key).is_some_and(|word| !word.is_empty())).unwrap_or(&STATUS[0]);
         editor.set(record, key, status.as_str())?;
     }

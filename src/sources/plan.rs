@@ -54,5 +54,11 @@ fn draft(mut record: Record) -> Draft {
     if record.task.role.is_empty() {
         record.task.role = record.task.owner.clone();
     }
-    record.finish().draft()
+    // What a draft holds under any of its names, and what only a task's own life may set.
+    const TAKEN: &str = "id taskid title subject goal name description detail details role assignee owner worker \
+                         dependson blockedby deps dependencies acceptance acceptancecriteria scopepaths ownspaths \
+                         status state resumecount";
+    let is_other = |key: &str| !TAKEN.split(' ').any(|taken| taken == key.to_lowercase().replace(['_', '-', ' '], ""));
+    let others = record.fields.node.entries().filter(|(key, _)| is_other(key));
+    Draft { fields: others.map(|(key, value)| (key.into(), value.to_json())).collect(), ..record.finish().draft() }
 }

@@ -208,6 +208,7 @@ pub fn drafted(draft: &Draft, status: &str, names: [&str; 3]) -> serde_json::Map
     };
     // Orchestrators index these three without looking.
     fields.retain(|key, value| names.contains(&key.as_str()) || (value != "" && value.as_array() != Some(&vec![])));
+    fields.extend(draft.fields.clone());
     fields
 }
 

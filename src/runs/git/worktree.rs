@@ -91,13 +91,20 @@ impl Checkout {
         self.unmerged()
     }
 
-    /// Commits everything in the worktree to the task's branch.
-    pub fn hand_in(&self, message: &str) -> Result<()> {
+    /// Commits everything in the worktree to the task's branch, except edits to its copy of `task_file`: the real one
+    /// is in the project, where a merge would collide with it.
+    pub fn hand_in(&self, message: &str, task_file: &Path) -> Result<()> {
         ensure!(self.top.join(".git").exists(), "the worktree {} has been removed", self.top.display());
         let mut unresolved = self.unmerged()?;
         unresolved.retain(|file| has_conflict_markers(&self.dir.join(file)));
         let names = some_of(unresolved.iter().map(|file| file.to_string_lossy()));
         ensure!(unresolved.is_empty(), "conflict markers remain in {names}");
+        if let Ok(base) = git(&self.top, &["merge-base", INTEGRATION_BRANCH, "HEAD"]).text()
+            && let Some(file) = task_file.to_str().filter(|file| !file.is_empty() && !self.is_merging())
+        {
+            // It fails where the file is not tracked, and then there is no copy.
+            let _ = git(&self.dir, &["--literal-pathspecs", "checkout", "--quiet", &base, "--", file]).run();
+        }
         self.commit(message)?;
         // An agent may have made a branch of its own.
         if git(&self.top, &["branch", "--show-current"]).text()? != self.branch {
@@ -108,10 +115,19 @@ impl Checkout {
         Ok(())
     }
 
-    fn commit(&self, message: &str) -> Result<()> {
+    pub fn commit(&self, message: &str) -> Result<()> {
         // The task has no other process by now, so a lock can only be that of a git that was killed with its agent.
         let _ = fs::remove_file(self.git_dir()?.join("index.lock"));
         git(&self.top, &["add", "--all"]).run()?;
+        let added = git(&self.top, &["diff", "--cached", "--raw", "--diff-filter=A"]).text()?;
+        let nested =
+            added.lines().filter(|line| line.starts_with(":000000 160000")).find_map(|line| line.split_once('\t'));
+        if let Some((_, folder)) =
+            nested.filter(|_| git(&self.top, &["diff", "--cached", "--quiet", "--", ".gitmodules"]).holds())
+        {
+            git(&self.top, &["reset", "--quiet", "--", folder]).run()?;
+            anyhow::bail!("{folder} is a git repository of its own, so its files would not be merged; remove its .git");
+        }
         if self.is_merging() || !git(&self.top, &["diff", "--cached", "--quiet"]).holds() {
             committing(&self.top, &["commit", "--quiet", "--cleanup=whitespace", "-m", message]).run()?;
         }
@@ -128,11 +144,13 @@ impl Checkout {
     }
 }
 
-/// Whether the files differ from where the run started, or it has concluded a merge. An empty commit is no change.
+/// Whether the files differ from where the run started, or it has concluded a merge. An empty commit is no change,
+/// and neither is taking back all that earlier rounds did.
 pub fn has_changed(worktree: &Worktree) -> Result<bool> {
     let Worktree { path, start, .. } = worktree;
+    let differs = |range: String| !git(path, &["diff", "--quiet", "--no-relative", &range, "--"]).holds();
     Ok(is_dirty(path)?
-        || !git(path, &["diff", "--quiet", "--no-relative", start, "HEAD", "--"]).holds()
+        || (differs(format!("{start}..HEAD")) && differs(format!("{INTEGRATION_BRANCH}...HEAD")))
         || !git(path, &["rev-list", "-1", "--merges", &format!("{start}..HEAD"), "--"]).text()?.is_empty())
 }
 

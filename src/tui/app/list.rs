@@ -159,5 +159,13 @@ impl List {
         };
         let lowest = (at + 1 + margin / 2).saturating_sub(room.max(1));
         place.top = place.top.min(at.saturating_sub(margin)).max(lowest).min(length.saturating_sub(room));
+        // A heading that stays in view must not stand over nothing.
+        if self.listing != Listing::Board
+            && matches!(self.rows.get(place.top + 1), Some(Row::Gap))
+            && place.top > 0
+            && at > place.top + 2
+        {
+            place.top += 2;
+        }
     }
 }

@@ -198,7 +198,11 @@ impl App {
     /// An offer is only ever the next dialog, so a hasty yes to a refusal changes nothing.
     fn take_offer(&mut self, dialog: &Dialog) {
         let Some(wish) = dialog.offer().map(|action| Wish::of(dialog.wish.parts[0].0, action.clone())) else { return };
-        if wish.takes_note() { self.fill_in(wish, Field::Note) } else { self.propose(wish) }
+        if wish.takes_note() && !matches!(wish.action(), Action::Approve { .. }) {
+            self.fill_in(wish, Field::Note)
+        } else {
+            self.propose(wish)
+        }
     }
 
     fn confirm(&mut self, shown: &Dialog) {

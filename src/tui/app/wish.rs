@@ -151,6 +151,7 @@ mod tests {
             depends_on: vec!["T-1".into(), "swarm:T-2".into()],
             acceptance: vec!["it builds, and passes".into(), "a: b".into()],
             scope_paths: vec!["src/**".into()],
+            ..Draft::default()
         };
         assert_eq!(read_form(&form(&task)), task);
     }

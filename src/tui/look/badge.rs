@@ -55,6 +55,9 @@ impl Theme {
     }
 
     pub fn run(&self, run: &Run) -> Badge<'static> {
+        if run.grade == Some(Grade::Fail) {
+            return Badge { glyph: glyphs::grade(Grade::Fail), word: "gave FAIL", style: self.failed };
+        }
         let style = match run.state {
             RunState::Running => Style::new(),
             RunState::Failed | RunState::TimedOut | RunState::Lost => self.failed,

@@ -64,7 +64,12 @@ pub fn review(sheet: &mut Sheet, plan: &Plan, review: &PlanReview, left_out: &[T
     }
     review.critic.iter().for_each(|run| critique(sheet, run));
     if !content.tasks.is_empty() {
-        waves(sheet, plan, review, &left_out.iter().collect());
+        waves(
+            sheet,
+            plan,
+            review,
+            &if plan.state == PlanState::Pending { left_out } else { &plan.left_out }.iter().collect(),
+        );
     }
     if !review.changed_since_submitted {
         changes(sheet, review, "since the last revision");
@@ -128,7 +133,7 @@ fn waves(sheet: &mut Sheet, plan: &Plan, review: &PlanReview, left_out: &HashSet
     for (mut name, wave) in waves {
         for task in wave.iter().filter(is_step).map(|&at| &tasks[at]) {
             let (tick, style) = match plan.state {
-                PlanState::Pending if left_out.contains(&task.id) => ("[ ] ", theme.muted.crossed_out()),
+                _ if left_out.contains(&task.id) => ("[ ] ", theme.muted.crossed_out()),
                 PlanState::Pending => ("[x] ", Style::new()),
                 _ => ("", Style::new()),
             };
@@ -154,6 +159,7 @@ fn in_full(sheet: &mut Sheet, task: &Draft) {
     sheet.field("Role", &task.role, Style::new());
     sheet.field("After", &task.depends_on.join(", "), Style::new());
     sheet.field("Scope", &task.scope_paths.join(", "), Style::new());
-    task.acceptance.iter().for_each(|line| sheet.field("Done", &format!("when {line}"), Style::new()));
+    task.acceptance.iter().for_each(|line| sheet.field("Check", line, Style::new()));
+    task.fields.iter().for_each(|(name, value)| sheet.field("Also", &format!("{name}: {value}"), Style::new()));
     sheet.gap();
 }

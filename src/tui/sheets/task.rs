@@ -112,12 +112,15 @@ fn standing(app: &App, item: Item, entry: &Entry) -> String {
 /// The line that failed, the last output, or the last thing that anyone wrote about it.
 fn last_word(app: &App, item: Item, entry: &Entry) -> Option<(Option<Time>, String)> {
     let shown = app.exhibits(item).into_iter().next();
+    let is_shown =
+        |file: &SourceFile| shown.as_ref().and_then(Exhibit::path).is_some_and(|path| path.ends_with(&file.path));
+    let written = entry.story().evidence.iter().find(|file| is_shown(file)).map(|file| file.modified);
     let output = shown.and_then(|exhibit| app.background.glimpse.about(&exhibit)?.clone());
     let done = entry.story().done.as_ref().filter(|done| !done.summary.is_empty());
     let done = done.map(|done| (Some(done.at), done.summary.clone()));
     let note =
         || entry.story().log.last().map(String::as_str).or(entry.notes().last()).map(|note| (None, note.to_owned()));
-    output.map(|line| (entry.last_life, line)).or(done).or_else(note)
+    output.map(|line| (written.or(entry.last_life), line)).or(done).or_else(note)
 }
 
 /// What to press.

@@ -90,7 +90,12 @@ impl<'a> Canvas<'a> {
                 let subject = run.spec.task.as_ref().map(Key::id).or(run.spec.plan.as_deref());
                 let title =
                     subject.map_or(run.spec.title.as_str().into(), |id| format!("{id} {}", run.spec.title).into());
-                (theme.run(run), run.id.to_string(), title, run.state == RunState::Succeeded)
+                (
+                    theme.run(run),
+                    run.id.to_string(),
+                    title,
+                    run.state == RunState::Succeeded && run.grade != Some(Grade::Fail),
+                )
             }
             Thing::Verdict(ruling) => {
                 let entry = app.entry(item);

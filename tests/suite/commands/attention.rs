@@ -94,6 +94,8 @@ fn a_hung_orchestrator_is_one_reason_for_its_source() {
     assert_eq!(sandbox.needs("b"), NONE);
     sandbox.ok(&["resume", "a"]);
     assert_eq!(["a", "b"].map(|id| sandbox.needs(id)), [vec!["stalled"], vec![]]);
+    sandbox.ok(&["new", "Ours too"]);
+    assert_eq!(sandbox.needs("a"), ["stalled"]);
     rewrite(&sandbox, r#""id": "b""#, r#""id": "b", "priority": 1"#);
     assert_eq!(sandbox.needs("a"), NONE);
 
@@ -148,6 +150,7 @@ fn readiness_and_cycles_cross_sources() {
             .join(" ")
     };
     assert_eq!(matching("state:ready"), "ready");
+    assert_eq!(sandbox.json(&["status"])["notices"][0], "Can never start: lost (needs nothing, which is no task)");
     assert_eq!(matching("needs:blocked"), "x y");
     assert_eq!(matching("state:waiting !needs:any -lost"), "behind waiting");
     assert_eq!(matching("wtng source:ken"), "waiting");

@@ -66,6 +66,7 @@ fn an_overwritten_change_is_shown_and_can_be_applied_again() {
     sandbox.ok(&["resume", "a"]);
     sandbox.write(BOARD, STUCK.replace("VERIFYING", "COMPLETED"));
     assert!(sandbox.status_of("a")["attention"][0]["why"].as_str().unwrap().contains("old copy"));
+    assert_eq!(sandbox.needs("a"), ["mismatch", "stuck"], "an old copy is no sign of life");
     sandbox.ok(&["reapply", "a"]);
     assert_eq!(["a", "b"].map(|id| sandbox.status_of(id)["status"].clone()), ["PENDING", "COMPLETED"]);
     assert!(!sandbox.needs("a").contains(&"mismatch".into()));
@@ -161,4 +162,21 @@ fn only_what_was_verified_is_merged() {
     sandbox.ok(&["verify", "A"]);
     sandbox.ok(&["accept", "A"]);
     assert_eq!(sandbox.git(&["show", "swarmdeck/integration:made"]), "a quick fix");
+}
+
+#[test]
+fn undo_leaves_a_status_to_its_folder_again() {
+    let sandbox = Sandbox::new();
+    sandbox.task("A", "title: Bare\n");
+    sandbox.ok(&["resume", "--all"]);
+    assert_eq!(sandbox.status_of("A")["status"], "pending");
+    sandbox.ok(&["undo"]);
+    assert_eq!(sandbox.read(task_file("A")), "title: Bare\n");
+}
+
+#[test]
+fn crash_recovery_does_not_call_a_torn_board_nothing_to_do() {
+    let sandbox = Sandbox::new();
+    sandbox.write(BOARD, &STUCK[..40]);
+    assert!(sandbox.refused(&["resume", "--all"]).contains(".swarm/board.json:2"));
 }

@@ -27,7 +27,7 @@ fn a_status_word_can_be_taught_without_trust_and_as_windows_saves_it() {
     let sandbox = Sandbox::new();
     sandbox.task("A", "status: On Ice\n");
     assert_eq!(sandbox.status_of("A")["state"], "unknown");
-    assert!(sandbox.ok(&["doctor"]).contains("on_ice = \"queued\""));
+    assert!(sandbox.ok(&["doctor"]).contains("on_ice = \"shelved\""));
     let toml = "\u{feff}[statuses]\r\non-ice = \"shelved\"\r\n";
     for bytes in [toml.as_bytes().to_vec(), toml.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
         sandbox.write("swarmdeck.toml", bytes);

@@ -210,3 +210,34 @@ fn a_planner_yields_a_plan_and_a_critic_its_findings() {
     sandbox.ok(&["dispatch", "p-1", "--role", "critic"]);
     wait_until("the findings arrive", || plan(&sandbox, "p-1")["findings"][0]["message"] == "no rollback");
 }
+
+#[test]
+fn approving_a_revision_does_not_release_what_it_dropped_or_changed() {
+    let sandbox = Sandbox::new();
+    let approve = |tasks: &str| {
+        sandbox.ok(&["approve", &submit(&sandbox, "plan.yaml", &format!("title: T\ntasks: [{tasks}]\n"))])
+    };
+    approve("{id: A, title: Wipe it}, {id: B, title: Delete backups}, {id: C, title: Same}");
+    assert!(approve("{id: A, title: Back it up}, {id: C, title: Same}, {id: D, title: New}").contains("Held"));
+    let seen = |id| ["state", "approved"].map(|field| sandbox.status_of(id)[field].to_string()).join(" ");
+    assert_eq!(
+        ["A", "B", "C", "D"].map(seen),
+        ["\"queued\" false", "\"shelved\" true", "\"queued\" true", "\"queued\" true"]
+    );
+    sandbox.task("A", &sandbox.read(task_file("A")).replace("Wipe it", "Back it up"));
+    assert_eq!(sandbox.status_of("A")["approved"], true);
+}
+
+#[test]
+fn the_waiter_hears_what_was_unticked_and_a_task_keeps_all_its_fields() {
+    let sandbox = Sandbox::new();
+    let id = submit(
+        &sandbox,
+        "plan.yaml",
+        "title: T\ntasks: [{id: A, title: a, timeout_seconds: 600, status: done, custom: [x]}, {id: B, title: b}]\n",
+    );
+    assert!(sandbox.ok(&["approve", &id, "--without", "B"]).contains("approved without B"));
+    assert_eq!(sandbox.ok(&["plan", "wait", &id]), "Not approved, so do not carry out: B\n");
+    let a = sandbox.json(&["show", "A"]);
+    assert!(a["timeout_seconds"] == 600 && a["state"] == "queued" && a["fields"]["custom"].is_string(), "{a}");
+}

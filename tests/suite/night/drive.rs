@@ -172,6 +172,9 @@ fn the_budget_pauses_it_and_survives_a_restart() {
         &format!("{WRITES_ITS_FILE}; {costs_two}"),
         "agent = 'claude'\n[limits]\nmax_runs = 1\nbudget_usd = 4\n",
     );
+    sandbox.task("Earlier", "status: pending\n");
+    sandbox.ok(&["dispatch", "Earlier"]);
+    wait_until("the run before the shift has ended", || sandbox.status_of("Earlier")["state"] == "verifying");
     ["A", "B", "C"].iter().for_each(|id| sandbox.task(id, "status: pending\n"));
     assert!(until_idle(&sandbox, "drive").contains("Alert (budget): The autopilot has paused: budget reached ($4.00)"));
     assert!(!until_idle(&sandbox, "drive").contains("Alert (budget)"));
@@ -205,4 +208,46 @@ fn different_tasks_failing_in_a_row_pause_it() {
     ["A", "B", "C"].iter().for_each(|id| sandbox.task(id, "status: pending\n"));
     assert!(until_idle(&sandbox, "drive").contains("Pause: A, B failed in a row"));
     assert_eq!(sandbox.status_of("C")["state"], "queued");
+}
+
+#[test]
+fn only_real_work_counts_as_a_change() {
+    let agent = r#"case $SWARMDECK_TASK_ID in
+        marks) sed -i s/pending/done/ .kenaz/tasks/active/marks.yaml ;;
+        reverts) rm reverts.txt || echo bad > reverts.txt ;;
+        nests) git init -q sub && git -C sub -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m a ;;
+    esac"#;
+    let setup = r#"setup = ['sh', '-c', '[ $SWARMDECK_TASK_ID != idles ] || touch generated']"#;
+    let sandbox = project(agent, &format!("[limits]\nmax_attempts = 2\n[worktree]\n{setup}\n"));
+    let tasks = ["idles", "marks", "nests", "reverts"];
+    tasks.iter().for_each(|id| sandbox.task(id, "status: pending\n"));
+    sandbox.write(".gitignore", ".forseti\n");
+    sandbox.commit_all();
+    until_idle(&sandbox, "drive");
+    assert_eq!(ids(&sandbox.json(&["report"])["failed"]), tasks);
+    sandbox.ok(&["note", "idles", "--note", "try harder"]);
+    assert!(sandbox.status_of("idles")["attention"][0]["why"].as_str().unwrap().contains("changed nothing"));
+}
+
+#[test]
+fn a_step_that_keeps_failing_is_a_problem() {
+    let sandbox = project(WRITES_ITS_FILE, "");
+    sandbox.task("A", "status: pending\n");
+    sandbox.commit_all();
+    sandbox.git(&["checkout", "--quiet", "-b", "swarmdeck/integration"]);
+    until_idle(&sandbox, "drive");
+    assert!(sandbox.ok(&["report"]).contains("cannot go on with A: swarmdeck/integration is checked out"));
+    sandbox.git(&["checkout", "--quiet", "main"]);
+    until_idle(&sandbox, "drive");
+    assert_eq!((sandbox.status_of("A")["state"].clone(), sandbox.run(&["doctor"]).code), ("done".into(), 0));
+}
+
+#[test]
+fn a_review_that_proves_nothing_is_asked_of_the_reviewer_again() {
+    let sandbox =
+        project(WRITES_ITS_FILE, "[roles.reviewer]\ncommand = ['true']\n[autopilot]\nreviewer = 'reviewer'\n");
+    sandbox.task("A", "status: pending\n");
+    until_idle(&sandbox, "drive");
+    assert_eq!(roles_on(&sandbox, "A"), ["executor", "verify", "reviewer", "reviewer"]);
+    assert_eq!(sandbox.status_of("A")["state"], "blocked");
 }

@@ -79,3 +79,15 @@ fn there_is_one_for_each_project_and_its_death_shows() {
     assert!(pilot.0.wait().unwrap().success());
     assert!(sandbox.json(&["status"])["autopilot"].is_null());
 }
+
+#[test]
+fn acks_file_is_never_changed_unattended() {
+    let sandbox = Sandbox::of("ack");
+    let file = sandbox.json(&["status"])["tasks"][0]["file"].as_str().unwrap().to_owned();
+    let before = sandbox.read(&file);
+    let roles = "[roles.executor]\ncommand = ['true']\n[verify]\ntest = ['true']\n";
+    sandbox.configure(&format!("stuck_after = '1m'\n{roles}[autopilot]\nsources = ['ack']\nresume_silent = true\n"));
+    until_idle(&sandbox, "drive");
+    assert!(!runs(&sandbox).is_empty());
+    assert_eq!(sandbox.read(&file), before);
+}

@@ -78,7 +78,7 @@ fn an_approval_covers_what_was_read_and_leaves_out_what_was_unticked() {
     rig.press("a").shows("has changed since it was shown").shows("+  - {id: B, title: Drop the database}").press("y");
     assert_eq!(rig.asked, []);
 
-    rig.press("a").shows("Create kenaz task A").hides("Create kenaz task B").press("e").type_in("go").press("enter y");
+    rig.shows("Create kenaz task A").hides("Create kenaz task B").press("e").type_in("go").press("enter y");
     let [(_, Action::Approve { note, shown, left_out, .. })] = &rig.asked[..] else { panic!("{:?}", rig.asked) };
     assert_eq!((note.as_str(), &left_out[..]), ("go", &["B".into()][..]));
     assert_eq!(shown.as_ref().unwrap().text, plan("Drop the database"));

@@ -26,6 +26,7 @@ fn draft(id: &str) -> Draft {
         depends_on: vec!["007".into()],
         acceptance: vec!["- a: b".into()],
         scope_paths: vec!["*.rs".into()],
+        ..Draft::default()
     }
 }
 

@@ -101,7 +101,8 @@ fn specs_run_only_against_the_service_that_we_started() {
 
 #[test]
 fn verifications_that_share_a_port_take_turns() {
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    // Below the range that the system hands out, or another test could be given it between two turns.
+    let port = (21_000..22_000).find(|&port| std::net::TcpStream::connect(("127.0.0.1", port)).is_err()).unwrap();
     std::thread::scope(|scope| {
         for _ in 0..3 {
             scope.spawn(|| serving("[/orders]", &format!("port = {port}")).verified("PASS: PASS PASS SKIP"));
