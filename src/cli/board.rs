@@ -43,8 +43,7 @@ pub fn status(out: &mut Out, projects: &Projects, filter: Option<&str>, style: S
         Style::Line => out.line(board.headline()),
         Style::Table => board.table(out),
     };
-    // The process is about to end, and freeing every task one by one would only delay that.
-    std::mem::forget(engines);
+    engines.into_iter().for_each(super::leave);
     printed
 }
 

@@ -23,6 +23,7 @@ pub fn apply(out: &mut Out, options: Options, action: Action, caution: Caution) 
         true => Receipt { proposal: engine.preview(&request)?, ..Receipt::default() },
         false => engine.perform(&request, None)?,
     };
+    super::leave(engine);
     print(out, &receipt.proposal, caution.dry.dry_run)?;
     for run in &receipt.runs {
         out.line(format_args!("Started run {run}"))?;

@@ -181,6 +181,11 @@ fn look(options: Options) -> Result<Engine> {
     Ok(engine)
 }
 
+/// The process is about to end, and freeing every task one by one would only delay that.
+fn leave(engine: Engine) {
+    std::mem::forget(engine);
+}
+
 fn usage(message: impl Into<String>) -> anyhow::Error {
     Exit { code: 2, message: message.into() }.into()
 }

@@ -39,7 +39,7 @@ impl Source for Ack {
         Interest::Read
     }
 
-    fn recognises(&self, path: &Path, bytes: &[u8]) -> bool {
+    fn recognises(&self, path: &Path, bytes: &[u8], _json: Option<&Node>) -> bool {
         record::has_extension(path, &["yaml", "yml"]) && record::looks_like(Syntax::Yaml, bytes, is_board)
     }
 

@@ -34,9 +34,9 @@ impl Source for Atlas {
         Interest::read_if(record::name(path) == LOG || has_extension(path, &["json"]))
     }
 
-    fn recognises(&self, path: &Path, bytes: &[u8]) -> bool {
+    fn recognises(&self, path: &Path, _bytes: &[u8], json: Option<&Node>) -> bool {
         let is_run = |root: &Node| root.at("run_id").and(root.at("data").or(root.at("slice"))).is_some();
-        record::name(path) == LOG || (has_extension(path, &["json"]) && record::looks_like(Syntax::Json, bytes, is_run))
+        record::name(path) == LOG || (has_extension(path, &["json"]) && json.is_some_and(is_run))
     }
 
     fn read(&self, path: &Path, bytes: &[u8]) -> Result<Document, Fault> {

@@ -7,7 +7,7 @@ use compact_str::format_compact;
 
 use super::moves::read_only;
 use super::record::{self, Record, folders, has_extension};
-use super::syntax::{Fields, Syntax, Universal};
+use super::syntax::{Fields, Node, Syntax, Universal};
 use super::{Interest, Location, Source};
 use crate::model::{Document, Fact, Fault, Moves, State, Text, digest, plain_word};
 
@@ -33,7 +33,7 @@ impl Source for Backlog {
         Interest::read_if((holds_tasks && has_extension(path, &["md"])) || is_config(path))
     }
 
-    fn recognises(&self, path: &Path, bytes: &[u8]) -> bool {
+    fn recognises(&self, path: &Path, bytes: &[u8], _json: Option<&Node>) -> bool {
         let in_backlog = folders(path).take(3).any(|folder| matches!(folder, "backlog" | ".backlog"));
         match in_backlog {
             true => self.interest(path) == Interest::Read,

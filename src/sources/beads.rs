@@ -31,11 +31,11 @@ impl Source for Beads {
         Interest::Read
     }
 
-    fn recognises(&self, path: &Path, bytes: &[u8]) -> bool {
+    fn recognises(&self, path: &Path, bytes: &[u8], json: Option<&Node>) -> bool {
         let is_list = |root: &Node| root.is_list() && root.items().iter().any(|issue| issue.at("issue_type").is_some());
         match has_extension(path, &["jsonl"]) {
             true => record::name(path) == "issues.jsonl" || record::mentions(bytes, &["\"issue_type\""]),
-            false => record::looks_like(Syntax::Json, bytes, is_list),
+            false => json.is_some_and(is_list),
         }
     }
 

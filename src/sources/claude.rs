@@ -30,8 +30,8 @@ impl Source for Claude {
         Interest::read_if(if is_team { record::name(path) == "config.json" } else { has_extension(path, &["json"]) })
     }
 
-    fn recognises(&self, _path: &Path, bytes: &[u8]) -> bool {
-        record::looks_like(Syntax::Json, bytes, |root| root.at("subject").and(root.at("status")).is_some())
+    fn recognises(&self, _path: &Path, _bytes: &[u8], json: Option<&Node>) -> bool {
+        json.is_some_and(|root| root.at("subject").and(root.at("status")).is_some())
     }
 
     /// A team's list is the project's if one of its members works there.

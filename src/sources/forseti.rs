@@ -29,8 +29,8 @@ impl Source for Forseti {
         }
     }
 
-    fn recognises(&self, _path: &Path, bytes: &[u8]) -> bool {
-        record::looks_like(Syntax::Json, bytes, |root| root.at("task_id").and(root.at("overall")).is_some())
+    fn recognises(&self, _path: &Path, _bytes: &[u8], json: Option<&Node>) -> bool {
+        json.is_some_and(|root| root.at("task_id").and(root.at("overall")).is_some())
     }
 
     fn read(&self, path: &Path, bytes: &[u8]) -> Result<Document, Fault> {

@@ -47,7 +47,7 @@ impl Source for Kenaz {
         Interest::read_if(has_extension(path, YAML) || snapshot_of(path).is_some())
     }
 
-    fn recognises(&self, path: &Path, bytes: &[u8]) -> bool {
+    fn recognises(&self, path: &Path, bytes: &[u8], _json: Option<&Node>) -> bool {
         let is_task = |root: &Node| root.at("title").is_some() && root.at("tasks").is_none();
         has_extension(path, YAML) && record::looks_like(Syntax::Yaml, bytes, is_task)
     }

@@ -25,6 +25,7 @@ pub use claude::keep_lists_apart;
 pub use reeve::REEVE_LEDGER;
 pub use syntax::{MAX_FILE_BYTES, decode, time};
 
+use self::syntax::{Node, Syntax};
 use crate::model::{Document, Draft, Edit, Fault, Text, Time};
 
 /// Every format that we read. A new one is a module, a line here and a folder of fixtures.
@@ -49,7 +50,9 @@ pub fn named(name: &str) -> Option<&'static dyn Source> {
 /// The source whose format a file is in, for one that the operator named.
 pub fn recognise(path: &Path, bytes: &[u8]) -> Option<&'static dyn Source> {
     // Backwards, since the first sources are the most liberal about what they take.
-    SOURCES.iter().rev().copied().find(|source| source.recognises(path, bytes))
+    let text = decode(bytes).unwrap_or_default();
+    let json = Syntax::Json.parse(&text).ok();
+    SOURCES.iter().rev().copied().find(|source| source.recognises(path, bytes, json.as_ref()))
 }
 
 /// What editors, atomic writers and lockers leave beside real files. Below a location, such names are skipped.
@@ -131,8 +134,9 @@ pub trait Source: Sync {
     /// Asked of each file in this source's locations.
     fn interest(&self, path: &Path) -> Interest;
 
-    /// Whether a file that the operator named, and which may lie anywhere, is in this format.
-    fn recognises(&self, _path: &Path, _bytes: &[u8]) -> bool {
+    /// Whether a file that the operator named, and which may lie anywhere, is in this format. `json` is the file
+    /// parsed, if it is JSON.
+    fn recognises(&self, _path: &Path, _bytes: &[u8], _json: Option<&Node>) -> bool {
         false
     }
 

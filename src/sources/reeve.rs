@@ -37,9 +37,9 @@ impl Source for Reeve {
         Interest::read_if(record::has_extension(path, &["json"]))
     }
 
-    fn recognises(&self, path: &Path, bytes: &[u8]) -> bool {
+    fn recognises(&self, path: &Path, _bytes: &[u8], json: Option<&Node>) -> bool {
         record::name(path) == record::name(REEVE_LEDGER.as_ref())
-            || record::looks_like(Syntax::Json, bytes, |root| root.text_at("plugin") == Some("reeve") || is_gate(root))
+            || json.is_some_and(|root| root.text_at("plugin") == Some("reeve") || is_gate(root))
     }
 
     fn tie(&self, _path: &Path, bytes: &[u8], root: &Path) -> Tie {

@@ -37,10 +37,10 @@ impl Source for Roles {
         })
     }
 
-    fn recognises(&self, path: &Path, bytes: &[u8]) -> bool {
+    fn recognises(&self, path: &Path, _bytes: &[u8], json: Option<&Node>) -> bool {
         matches!(record::name(path), RULE | SKILL)
             || (folders(path).next() == Some("agents") && has_extension(path, &["md"]))
-            || record::looks_like(Syntax::Json, bytes, |root| root.at("archetypes").is_some())
+            || json.is_some_and(|root| root.at("archetypes").is_some())
     }
 
     fn read(&self, path: &Path, bytes: &[u8]) -> Result<Document, Fault> {

@@ -29,13 +29,12 @@ impl Source for TaskMaster {
         Interest::Read
     }
 
-    fn recognises(&self, path: &Path, bytes: &[u8]) -> bool {
+    fn recognises(&self, path: &Path, _bytes: &[u8], json: Option<&Node>) -> bool {
         let is_tagged = |root: &Node| root.entries().any(|(_, tag)| tag.at("tasks").is_some_and(Node::is_list));
         let is_old = |root: &Node| {
             root.items_at("tasks").iter().any(|task| task.at("subtasks").or(task.at("testStrategy")).is_some())
         };
-        record::name(path) != "board.json"
-            && record::looks_like(Syntax::Json, bytes, |root| is_tagged(root) || is_old(root))
+        record::name(path) != "board.json" && json.is_some_and(|root| is_tagged(root) || is_old(root))
     }
 
     fn read(&self, _path: &Path, bytes: &[u8]) -> Result<Document, Fault> {

@@ -19,7 +19,7 @@ use crate::model::Exhibit;
 use crate::{config, platform};
 
 /// A project that loads within this time is on the first frame, with no progress bar flashing before it.
-const FIRST_FRAME: Duration = Duration::from_millis(10);
+const FIRST_FRAME: Duration = Duration::from_millis(25);
 /// Progress is drawn no more often than this, which leaves the cores to the loading.
 const PROGRESS: Duration = Duration::from_millis(50);
 /// However much is waiting, a frame is drawn this often.
@@ -124,6 +124,7 @@ impl Runtime {
             due = due.min(match &wake {
                 Wake::Message(Message::Answer(jobs::Answer::Alerts(_))) => due,
                 Wake::Message(Message::Session(_, Update::Loading { .. })) => self.last_frame.end + PROGRESS,
+                Wake::Message(Message::Session(_, Update::Snapshot(_))) if self.app.is_loading() => self.last_frame.end,
                 // Files that never stop changing get a fifth of this thread, and keys find it free.
                 Wake::Message(Message::Session(_, Update::Snapshot(_))) => {
                     self.last_frame.end + 4 * (self.last_frame.end - self.last_frame.start)

@@ -31,12 +31,12 @@ impl Source for Swarm {
         Interest::read_if(!path.starts_with(".swarm/mailbox") || record::name(path).ends_with(DONE))
     }
 
-    fn recognises(&self, path: &Path, bytes: &[u8]) -> bool {
+    fn recognises(&self, path: &Path, _bytes: &[u8], json: Option<&Node>) -> bool {
         match record::name(path) {
             "board.json" => true,
             "plan.md" => record::folders(path).next() == Some(".swarm"),
             name if name.ends_with(DONE) => true,
-            _ => record::looks_like(Syntax::Json, bytes, is_board),
+            _ => json.is_some_and(is_board),
         }
     }
 
