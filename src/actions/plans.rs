@@ -270,7 +270,7 @@ impl Planner<'_> {
         let task = Draft { id: if draft.id.is_empty() { next() } else { draft.id.clone() }, ..draft.clone() };
         if task.title.trim().is_empty() {
             return refuse("a task needs a title");
-        } else if !is_harmless(&task.id) || task.id.contains(['/', ':']) {
+        } else if !names_a_file(&task.id) {
             return refuse(format!("the id “{}” cannot name a file", task.id));
         } else if !self.snapshot.matching(&task.id).is_empty() {
             return refuse(format!("there is already a task {}", task.id));

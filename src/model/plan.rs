@@ -18,6 +18,8 @@ pub struct PlanText {
     pub hash: String,
     /// Where the Markdown starts in `text`: after any front matter, or at the end for plain YAML.
     pub prose_from: usize,
+    /// Its other top-level keys and their values, which are approved too.
+    pub fields: Vec<(Text, String)>,
     /// Empty unless the plan is a decomposition.
     pub tasks: Vec<Draft>,
 }

@@ -98,7 +98,7 @@ impl Snapshot {
             text.push('\n');
         }
         let title = tasks.first().map(|root| root.title.clone()).unwrap_or_default();
-        PlanText { title, hash: sha256(&text), text, prose_from: 0, tasks }
+        PlanText { title, hash: sha256(&text), text, tasks, ..PlanText::default() }
     }
 }
 
@@ -145,8 +145,8 @@ impl Inspection<'_> {
         if self.plan.origin == PlanOrigin::Submitted {
             let own: foldhash::HashSet<&Key> = self.plan.record.iter().flat_map(|record| &record.tasks).collect();
             let taken = |id: &str| snapshot.index.with_id(id).any(|at| !own.contains(&snapshot.entries[at].key()));
-            let unfit = |id: &str| !is_harmless(id) || id.contains(['/', ':']) || id.len() > 200;
-            report(true, "ids that cannot name a file", ids(&|_, task| unfit(&task.id)));
+
+            report(true, "ids that cannot name a file", ids(&|_, task| !names_a_file(&task.id)));
             report(true, "ids that clash with existing tasks", ids(&|_, task| taken(&task.id)));
         }
         let unknown = |on: &str| !self.places.contains_key(on) && snapshot.matching(on).is_empty();

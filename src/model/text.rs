@@ -56,6 +56,12 @@ pub fn is_harmless(id: &str) -> bool {
     id.split('/').all(plain)
 }
 
+/// Whether a new task's id can be the stem of its file's name, and that file not be taken for a temporary one.
+pub fn names_a_file(id: &str) -> bool {
+    let plain = id.starts_with(char::is_alphanumeric) && id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    plain && id.len() <= 200 && !format!("{id}.").contains(".tmp.")
+}
+
 /// Lower-case hex SHA-256: what an approval or a trust decision is bound to.
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))

@@ -7,7 +7,7 @@ use super::moves::{Case, routes};
 use super::record::{self, Record, folders, has_extension, stem};
 use super::syntax::{Editor, Fields, FromNode, Node, Syntax, decode, yaml_document};
 use super::{Intake, Interest, Location, Source, patch};
-use crate::model::{Document, Draft, Edit, Endpoint, Fact, Fault, Move, Moves, State, Text, Time};
+use crate::model::{Document, Draft, Edit, Endpoint, Fact, Fault, Move, Moves, State, Text, Time, names_a_file};
 
 pub struct Kenaz;
 
@@ -75,14 +75,11 @@ impl Source for Kenaz {
     }
 
     fn intake(&self, id: &str) -> Result<Intake, Fault> {
-        let file = format!("{id}.yaml");
-        let is_safe =
-            id.starts_with(char::is_alphanumeric) && id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-        if !is_safe || id.len() > 200 || super::is_litter(file.as_ref()) {
+        if !names_a_file(id) {
             let rule = "start with a letter or digit, use only those and - _ . and stay within 200 bytes";
             return Err(Fault::new(None, format!("the id “{id}” cannot name a file: {rule}")));
         }
-        Ok(Intake::OwnFile(Path::new(".kenaz/tasks/active").join(file)))
+        Ok(Intake::OwnFile(Path::new(".kenaz/tasks/active").join(format!("{id}.yaml"))))
     }
 
     fn add(&self, bytes: &[u8], tasks: &[Draft], now: Time) -> Result<Vec<u8>, Fault> {

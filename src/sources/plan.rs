@@ -31,11 +31,14 @@ pub fn parse(path: &Path, bytes: &[u8]) -> Result<PlanText, Fault> {
     if let Some(fault) = conflict(&text, 1).filter(|_| !text.contains("```")) {
         return Err(fault);
     }
+    let is_other = |key: &str| !key.eq_ignore_ascii_case("title") && !key.eq_ignore_ascii_case("tasks");
+    let others = data.iter().flat_map(Node::entries).filter(|(key, _)| is_other(key));
     let titles = [&*title, heading(prose), &record::stem(path)].map(Text::from);
     Ok(PlanText {
         title: titles.into_iter().find(|title| !title.is_empty()).unwrap_or_default(),
         hash: sha256(bytes),
         prose_from: text.len() - prose.len(),
+        fields: others.map(|(key, value)| (key.into(), value.inline().into())).collect(),
         tasks,
         text: text.to_string(),
     })

@@ -145,6 +145,7 @@ fn cycles_and_clashes_prevent_approval_and_the_rest_is_advice() {
         ("{id: X, title: x}", "clash with existing tasks: X"),
         ("{id: A, title: a}, {id: A, title: b}", "used twice"),
         ("{id: ../../up, title: a}", "cannot name a file"),
+        ("{id: a+b, title: a}, {id: c.tmp, title: c}", "cannot name a file: a+b, c.tmp"),
     ] {
         assert!(sandbox.refused(&["approve", &tasks(flawed), "--force"]).contains(cause), "{cause}");
     }
