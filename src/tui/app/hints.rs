@@ -59,7 +59,9 @@ impl App {
             _ if self.list.rows.is_empty() && self.lens.query.is_empty() => {
                 hints.extend([NewTask, NewPlan, Palette, Quit].map(hint))
             }
+            _ if self.list.rows.is_empty() => hints.extend([called(Back, "clear filter"), hint(Filter)]),
             context => {
+                hints.retain(|hint| hint.command != Graph || context != Context::Graph);
                 let reviews = self.focused_plan().is_some();
                 hints.push(called(
                     Open,

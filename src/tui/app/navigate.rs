@@ -47,7 +47,7 @@ impl App {
             Command::Filter => self.ask_for_filter(),
             Command::Search => self.ask_for_line("search", Purpose::Search { backwards: false }, ""),
             Command::SearchBack => self.ask_for_line("search back", Purpose::Search { backwards: true }, ""),
-            Command::Only => self.ask_for_line("only", Purpose::Only, ""),
+            Command::Only => self.ask_for_line("show only", Purpose::Only, ""),
             Command::Sort | Command::Group | Command::Theme | Command::Palette => self.offer(command),
 
             Command::Mark if self.page().is_some() => self.open(),

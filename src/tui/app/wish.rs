@@ -45,7 +45,7 @@ impl Field {
     pub(super) fn placeholder(self) -> &'static str {
         match self {
             Field::Note => "Your note. Whoever takes this up next will read it.",
-            Field::Goal => "What should be built? The planner's tasks come to Plans for your approval.",
+            Field::Goal => "What should be built? The plan comes to you for approval.",
             Field::Title => "Its title. You can add a role, dependencies and a description next.",
             Field::Task | Field::Prompt | Field::Plan => "",
         }

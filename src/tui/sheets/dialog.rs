@@ -23,7 +23,7 @@ pub fn dialog(sheet: &mut Sheet, dialog: &Dialog, projects: &[Watched]) {
         _ => summaries.join("; "),
     };
     if dialog.renewed {
-        sheet.text("! It changed while this was open, so nothing was done. This is how it stands now.", theme.decide);
+        sheet.warn("It changed while this was open, so nothing was done. This is how it stands now.", MOST);
         sheet.gap();
     }
     for ((project, _), answer) in dialog.wish.parts.iter().zip(&dialog.answers) {
@@ -32,7 +32,7 @@ pub fn dialog(sheet: &mut Sheet, dialog: &Dialog, projects: &[Watched]) {
         }
         let refusals = match answer {
             Ok(proposal) if proposal.steps.is_empty() && proposal.skipped.is_empty() => {
-                sheet.text(nothing_to_do(action), theme.muted);
+                sheet.text(nothing_to_do(action), Style::new());
                 continue;
             }
             Ok(proposal) => {
@@ -47,9 +47,8 @@ pub fn dialog(sheet: &mut Sheet, dialog: &Dialog, projects: &[Watched]) {
                     let label = if action.note().is_empty() { "Why" } else { "Note" };
                     sheet.field_of(label, vec![Span::raw(&proposal.why)], 6);
                 }
-                sheet.some(&proposal.advice, MOST, |sheet, advice| {
-                    sheet.put(vec![Span::styled("! ", theme.decide), advice.into()], 2)
-                });
+                sheet.gap();
+                sheet.some(&proposal.advice, MOST, |sheet, advice| sheet.warn(advice, MOST));
                 &proposal.skipped[..]
             }
             Err(refusal) => std::slice::from_ref(refusal),

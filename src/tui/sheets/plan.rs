@@ -51,11 +51,11 @@ pub fn review(sheet: &mut Sheet, plan: &Plan, review: &PlanReview, left_out: &[T
     };
     let state = if review.earlier.is_some() { format!("revised; {state}") } else { state };
     let file = plan.file.as_ref().map(|file| format!("  {}", file.display())).unwrap_or_default();
-    sheet.put(vec![badge.mark(), Span::styled(state, badge.style), Span::styled(file, theme.muted)], 2);
+    sheet.put(vec![badge.mark(), state.into(), Span::styled(file, theme.muted)], 2);
     sheet.field("Broken", plan.broken.as_deref().unwrap_or_default(), theme.failed);
     sheet.field("Note", &plan.note, Style::new());
     if review.changed_since_submitted {
-        sheet.text("! It has changed since it was submitted.", theme.decide);
+        sheet.warn("It has changed since it was submitted.", 2);
         changes(sheet, review, "since it was submitted");
     }
 

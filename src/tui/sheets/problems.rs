@@ -70,13 +70,13 @@ pub fn problems(sheet: &mut Sheet, app: &App) {
         }
         sheet
             .list(&of("FILES"), &snapshot.problems, MOST, |sheet, found| problem(sheet, &snapshot.project.root, found));
-        sheet.list(&of("NOTICES"), &snapshot.notices, MOST, |sheet, notice| sheet.bullet(notice, theme.decide));
+        sheet.list(&of("NOTICES"), &snapshot.notices, MOST, |sheet, notice| sheet.warn(notice, MOST));
         if let Some(untrusted) = &snapshot.project.untrusted {
             let (held, key) = (some_of(&untrusted.sections), app.key(Command::Trust));
             sheet.section(&of("TRUST"), "");
-            sheet.text(
+            sheet.warn(
                 &format!("swarmdeck.toml sets {held}. Press {key} to read it, and to let that take effect."),
-                theme.decide,
+                MOST,
             );
         }
         if let Freshness::Polling(why) = &snapshot.freshness {

@@ -20,7 +20,7 @@ pub fn report(sheet: &mut Sheet, project: usize, snapshot: &Snapshot, since: Opt
             // Most lines begin with a task, and lead to it.
             let (first, rest) = line.split_at(line.find(' ').unwrap_or(line.len()));
             let Ok(at) = snapshot.find(first.trim_end_matches(':')) else {
-                return sheet.put_at_most(vec!["  ".into(), Span::styled(first, theme.muted), rest.into()], 4, 20);
+                return sheet.put_at_most(format!("  {line}"), 4, 20);
             };
             let (task, badge) = (Item::new(project, Kind::Task, at), theme.task(&snapshot.entries[at]));
             let line = vec![badge.mark(), Span::styled(first, badge.style), rest.into()];

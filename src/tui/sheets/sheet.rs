@@ -104,6 +104,11 @@ impl Sheet {
         self.put_at_most(vec![Span::styled(pad(label, LABEL), style.bold()), value.into()], LABEL, most);
     }
 
+    /// A sentence whose mark carries the colour, for the same reason.
+    pub fn warn(&mut self, text: &str, most: usize) {
+        self.put_at_most(vec![Span::styled("! ", self.theme.decide.bold()), text.into()], 2, most);
+    }
+
     /// What to do next, with the keys between [`KEY`]s picked out.
     pub fn next(&mut self, advice: &str) {
         let styles = [Style::new(), self.theme.accent.bold()].into_iter().cycle();

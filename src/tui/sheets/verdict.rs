@@ -60,8 +60,8 @@ fn headline(sheet: &mut Sheet, app: &App, item: Item, ruling: &Ruling, rows: usi
     }
     let head = app.branch_of(item, ruling).and_then(|branch| app.background.head.about(&branch)?.clone());
     if let Some(head) = head.filter(|head| !head.starts_with(&ruling.commit.to_lowercase()[..])) {
-        let moved = format!("! {} has moved past the verified commit: {:.7} → {head:.7}", ruling.branch, ruling.commit);
-        sheet.put_at_most(Span::styled(moved, theme.decide), 2, rows);
+        let moved = format!("{} has moved past the verified commit: {:.7} → {head:.7}", ruling.branch, ruling.commit);
+        sheet.warn(&moved, rows);
     }
 }
 

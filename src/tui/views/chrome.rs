@@ -117,7 +117,7 @@ impl Canvas<'_> {
             _ if pilots.iter().any(|pilot| pilot.shift.paused.is_some()) => {
                 Span::styled("autopilot paused", theme.decide)
             }
-            _ if projects.len() > 1 => Span::raw(format!("autopilot in {}", pilots.len())),
+            _ if projects.len() > 1 => Span::raw(format!("autopilot on {}/{}", pilots.len(), projects.len())),
             [pilot, ..] => Span::raw(format!("autopilot {}", pilot.shift.mode.name())),
         };
         match projects.iter().any(|watched| watched.snapshot.project.read_only) {
@@ -137,7 +137,10 @@ impl Canvas<'_> {
             };
             let key = Span::styled(format!("  {} ", self.app.key(command)), self.theme.accent);
             let row = self.write_right(row, vec![key, Span::styled(label, self.theme.muted)]);
-            self.write(row, Span::styled(format!("{} {}", glyphs::PROBLEM, banner.text), banner.style));
+            // As in `Sheet::warn`, yellow is for the mark alone.
+            let words = if banner.style == self.theme.decide { Style::new() } else { banner.style };
+            let mark = Span::styled(format!("{} ", glyphs::PROBLEM), banner.style);
+            self.write(row, vec![mark, Span::styled(banner.text, words)]);
         }
     }
 
@@ -209,9 +212,14 @@ impl Canvas<'_> {
         let app = self.app;
         let latest =
             app.projects.iter().filter_map(|watched| watched.snapshot.journal.last()).max_by_key(|entry| entry.at);
+        let below =
+            app.page().map_or(0, |page| app.sheet.lines.len().saturating_sub(page.top + app.panes.sheet_room()));
         if app.is_away() {
             let key = Span::styled(format!("{} ", app.key(Command::Report)), self.theme.accent.bold());
             self.write(row, vec![key, "shows what happened while you were away".into()]);
+        } else if below > 0 && app.overlay.is_none() {
+            // Right under a page's text, a journal entry would read as its next line.
+            self.write_right(row, Span::styled(format!("↓ {below} more"), self.theme.muted));
         } else if let Some(entry) = latest.filter(|_| app.panes.journal.is_empty()) {
             let text = format!("{}  {} ({})", sheets::when(entry.at, app.now), entry.summary, entry.actor);
             self.write(row, vec![self.theme.outcome(entry).mark(), Span::styled(text, self.theme.muted)]);

@@ -1,7 +1,7 @@
 //! The box over the screen: a dialog, a text or a picker.
 
 use ratatui::layout::{Margin, Rect};
-use ratatui::style::Style;
+use ratatui::style::{Color, Style};
 use ratatui::text::Span;
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
@@ -21,7 +21,8 @@ impl Canvas<'_> {
             Overlay::Picker(picker) => (&picker.title, theme.accent),
         };
         if overlay.theme_on_trial().is_none() {
-            self.paint(self.buffer.area, theme.muted.not_bold());
+            // Grey, since a dimmed red is lost on a dark ground and a dimmed yellow on a light one.
+            self.paint(self.buffer.area, Style::new().fg(Color::Reset).patch(theme.muted).not_bold().not_reversed());
         }
         // A margin, so that no wide character of the screen below reaches into the frame.
         Clear.render(area.outer(Margin::new(2, 0)).intersection(self.buffer.area), self.buffer);
@@ -60,8 +61,9 @@ impl Canvas<'_> {
         for ((number, &choice), row) in picker.shown.iter().enumerate().skip(top).zip(area.rows()) {
             let (choice, selected) = (&picker.choices[choice], number == picker.cursor);
             let rest = self.write_right(row, Span::styled(format!(" {}", fit(&choice.aside, 16)), theme.accent));
-            let name = Span::styled(pad(&choice.name, name_width), if selected { theme.accent } else { Style::new() });
-            self.write(rest, vec!["  ".into(), name, Span::styled(&choice.detail, theme.muted)]);
+            let (name, detail) = if selected { (theme.accent, Style::new()) } else { (Style::new(), theme.muted) };
+            let name = Span::styled(pad(&choice.name, name_width), name);
+            self.write(rest, vec!["  ".into(), name, Span::styled(&choice.detail, detail)]);
             if selected {
                 self.cursor(row);
             }

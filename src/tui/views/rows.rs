@@ -52,7 +52,7 @@ impl Column {
             Column::Quiet => ("QUIET", 5, true),
             Column::Age => ("AGE", 5, true),
             Column::Time => ("TIME", 5, true),
-            Column::Cost => ("COST", 7, true),
+            Column::Cost => ("COST", 8, true),
             Column::Levels => ("LEVELS", 8, false),
             Column::Tasks => ("TASKS", 5, true),
             Column::Who => ("WHO", 10, false),

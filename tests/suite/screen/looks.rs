@@ -1,10 +1,14 @@
 //! A snapshot of every screen and dialog, small and large. `cargo insta review` shows what a change did to them.
 
+use std::path::Path;
+
 use swarmdeck::engine::Update;
+use swarmdeck::model::{Exhibit, Landing, Subject};
 use swarmdeck::tui::app::Message;
 
-use super::rig::{Rig, Scene};
+use super::rig::{ROOT, Rig, Scene};
 use super::scenes::{broken, busy, calm, wide_characters};
+use crate::support::task_file;
 
 /// A name, a project, and the keys that lead to the screen.
 pub type Screen = (&'static str, fn() -> Scene, &'static str);
@@ -58,8 +62,21 @@ pub const SCREENS: &[Screen] = &[
     ("send_back", busy, "3 x"),
     ("revise", busy, "3 i"),
     ("revision", busy, "3 i # space A enter ctrl-a backspace ctrl-s"),
+    ("new_title", calm, "N"),
     ("new_task", calm, "N F i x enter e"),
     ("goal", calm, "P"),
+    ("group", busy, "O"),
+    ("folded", busy, "h"),
+    ("zoomed_output", busy, "z z"),
+    ("transcript", calm, "4 enter"),
+    ("search", busy, "j e / l e f t"),
+    ("only", busy, "j e & t e s t"),
+    ("journal_entry", busy, "6 enter"),
+    ("no_problems", calm, "!"),
+    ("note", busy, "n o k"),
+    ("stop", busy, "s"),
+    ("verify", busy, "j v"),
+    ("nothing_to_do", calm, "ctrl-r"),
 ];
 
 const SIZES: [(u16, u16); 2] = [(80, 24), (160, 45)];
@@ -99,6 +116,37 @@ fn loading() {
     check("loading", |width, height| {
         let mut rig = Rig::loading(vec![Scene::new()]);
         rig.resize(width, height).send(Message::Session(0, Update::Loading { done: 41_000, total: 100_000 }));
+        rig
+    });
+}
+
+#[test]
+fn changes_under_the_hand() {
+    check("gone", |width, height| {
+        let mut rig = Rig::of(calm());
+        rig.resize(width, height).press("j enter");
+        std::fs::remove_file(rig.scenes[0].sandbox.path(task_file("T-146"))).unwrap();
+        rig.refresh();
+        rig
+    });
+    check("renewed", |width, height| {
+        let mut rig = Rig::of(busy());
+        rig.resize(width, height).press("r");
+        rig.scenes[0].task("T-142", "in_progress", 3000, "Backfill the currencies", "role: tester");
+        rig.refresh().wait(1).press("y");
+        rig
+    });
+}
+
+#[test]
+fn one_file() {
+    check("view", |width, height| {
+        let mut rig = Rig::loading(Vec::new());
+        let label = ".forseti/evidence/T-137/level1_test.log";
+        let subject = Subject::File { path: Path::new(ROOT).join(label), within: None, landing: Landing::End };
+        rig.app = rig.app.viewing(Exhibit { label: label.into(), subject });
+        rig.scenes.push(busy());
+        rig.resize(width, height);
         rig
     });
 }

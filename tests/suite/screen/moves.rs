@@ -87,11 +87,11 @@ fn an_approval_covers_what_was_read_and_leaves_out_what_was_unticked() {
 #[test]
 fn typed_text_survives_a_refresh_a_stray_key_and_a_failure() {
     let mut rig = Rig::of(busy());
-    rig.press("n").type_in("ask Dana, quickly").refresh().press("ctrl-c").hides("ask Dana");
-    rig.press("j n").hides("ask Dana").press("esc k n").shows("ask Dana, quickly").press("enter y");
+    rig.press("n").type_in("ask legal, quickly").refresh().press("ctrl-c").hides("ask legal");
+    rig.press("j n").hides("ask legal").press("esc k n").shows("ask legal, quickly").press("enter y");
     let failure = |ticket| Update::Performed { ticket, result: Err(Failure::Failed("the disk is full".into())).into() };
     rig.send(Message::Session(0, failure(1))).wait(3600).shows("✗ the disk is full");
-    rig.press("n").shows("ask Dana, quickly");
+    rig.press("n").shows("ask legal, quickly");
 }
 
 #[test]

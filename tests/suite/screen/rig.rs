@@ -21,7 +21,7 @@ use swarmdeck::workspace::Workspace;
 use crate::support::Sandbox;
 
 /// Where a scene claims to be, so that no temporary path shows on screen.
-pub const ROOT: &str = "/work/payments";
+pub const ROOT: &str = "/repo/payments";
 
 /// 03:12:07 on the machine's own clock, so that every time zone shows the same.
 pub fn now() -> Time {
