@@ -54,6 +54,7 @@ pub fn review(sheet: &mut Sheet, plan: &Plan, review: &PlanReview, left_out: &[T
     sheet.put(vec![badge.mark(), state.into(), Span::styled(file, theme.muted)], 2);
     sheet.field("Broken", plan.broken.as_deref().unwrap_or_default(), theme.failed);
     sheet.field("Note", &plan.note, Style::new());
+    content.fields.iter().for_each(|(name, value)| sheet.field("Also", &format!("{name}: {value}"), Style::new()));
     if review.changed_since_submitted {
         sheet.warn("It has changed since it was submitted.", 2);
         changes(sheet, review, "since it was submitted");

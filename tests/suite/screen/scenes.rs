@@ -36,6 +36,7 @@ test result: FAILED. 2 passed; 1 failed
 const PLAN: &str = "\
 ---
 title: Move payouts to the new ledger
+freeze: no deploys on Friday
 tasks:
   - {id: T-160, title: Write the migration, role: executor, acceptance: [it runs twice without harm], scope_paths: [db/]}
   - {id: T-161, title: Read from both ledgers, role: executor, depends_on: [T-160], scope_paths: [src/payouts/]}
