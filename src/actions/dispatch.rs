@@ -5,7 +5,6 @@ use std::time::Duration;
 use super::change::Change;
 use super::presets::{self, Call};
 use super::proposal::{Checked, Planner, Refusal, refuse};
-use super::step::quoted;
 use super::tasks::{not_while_running, standing};
 use super::{Action, Step, prompt};
 use crate::model::*;
@@ -178,10 +177,7 @@ impl<'a> Planner<'a> {
         not_while_running(entry)?;
         self.can_verify()?;
         let levels = if levels.is_empty() { vec![1, 2, 3] } else { levels.to_vec() };
-        if levels.contains(&1) {
-            let commands = project.checks.level_one().into_iter();
-            self.proposal.advice.extend(commands.map(|(name, command)| format!("Level 1 {name}: {}", quoted(command))));
-        }
+
         // Six commands at most, counting retries, and as much again as one for level 2.
         let longest = project.checks.timeout_seconds.map_or(0, |seconds| u64::from(seconds.get()));
         let job = VerifyJob {

@@ -108,13 +108,16 @@ pub(super) struct Room<'a> {
 impl<'a> Room<'a> {
     pub fn of(snapshot: &'a Snapshot, shift: &Shift) -> Room<'a> {
         let live = snapshot.runs.iter().filter(|run| run.state.is_live());
-        let in_root = |entry: &&Entry| {
-            matches!(entry.state, State::Running | State::Verifying)
-                && !entry.more().scope_paths.is_empty()
-                && snapshot.workplace(entry).is_none()
-                && entry.live_run().is_none_or(|run| run.spec.place == Place::Root)
-                // Work that has failed its checks waits for a turn like any other, or two such would hold each other up.
-                && entry.standing_failure().is_none()
+        let in_root = |entry: &&Entry| match entry.live_run() {
+            _ if entry.more().scope_paths.is_empty() => false,
+            // Also one that is being stopped, whose task is already back in the queue.
+            Some(run) => run.spec.place == Place::Root,
+            // Work that has failed its checks waits for a turn like any other, or two such would hold each other up.
+            None => {
+                matches!(entry.state, State::Running | State::Verifying)
+                    && snapshot.workplace(entry).is_none()
+                    && entry.standing_failure().is_none()
+            }
         };
         let left = snapshot.settings().limits.budget_usd.map(|budget| budget - costs(snapshot, shift).sum::<f64>());
         let dearest = costs(snapshot, shift).fold(0.0, f64::max);

@@ -107,7 +107,7 @@ impl Step {
     pub fn lines(&self) -> Vec<String> {
         let line = match self {
             Step::Change(change) => return change.lines(),
-            Step::Launch { spec, .. } => return launch_lines(spec),
+            Step::Launch { spec, prompt } => return launch_lines(spec, prompt),
             Step::Settled { .. } | Step::Undone(_) => return Vec::new(),
             Step::Merge { worktree, verified, .. } => {
                 let condition = verified.as_ref().map(|commit| format!(", if it is still the verified {commit}"));
@@ -190,7 +190,7 @@ impl TaskChange {
     }
 }
 
-fn launch_lines(spec: &RunSpec) -> Vec<String> {
+fn launch_lines(spec: &RunSpec, prompt: &str) -> Vec<String> {
     let on = spec.task.as_ref().map(Key::id).or(spec.plan.as_deref()).map(|id| format!(" on {id}")).unwrap_or_default();
     let place = match &spec.place {
         Place::Root => "the project root".into(),
@@ -203,8 +203,13 @@ fn launch_lines(spec: &RunSpec) -> Vec<String> {
     {
         lines.push(format!("  set up with: {}", quoted(setup)));
     }
-    if spec.kind != Work::Verify {
-        lines.push(format!("  {}", quoted(&spec.command)));
+    // The command of a verifying run is our own. What matters is what that will run.
+    match (spec.kind == Work::Verify).then(|| serde_json::from_str::<VerifyJob>(prompt).ok()).flatten() {
+        Some(job) => {
+            let level_one = job.commands.level_one().into_iter().filter(|_| job.levels.contains(&1));
+            lines.extend(level_one.map(|(name, command)| format!("  {name}: {}", quoted(command))));
+        }
+        None => lines.push(format!("  {}", quoted(&spec.command))),
     }
     lines
 }

@@ -254,7 +254,11 @@ impl<'a> Planner<'a> {
         if runs.is_empty() {
             return Err(self.proposal.skipped.pop().unwrap_or_else(|| Refusal::new("no run was named")));
         }
-        self.proposal.summary = format!("Stop {}", some_of(runs.iter().map(|run| run.id.to_string())));
+        let named = |run: &&std::sync::Arc<Run>| match &run.spec.task {
+            Some(task) => format!("{} on {}", run.id, task.id()),
+            None => run.id.to_string(),
+        };
+        self.proposal.summary = format!("Stop {}", some_of(runs.iter().map(named)));
         self.proposal.tasks.extend(runs.iter().filter_map(|run| run.spec.task.clone()));
         self.proposal.steps.extend(runs.iter().map(|run| Step::Stop(run.id)));
         Ok(())

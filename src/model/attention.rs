@@ -191,7 +191,9 @@ fn mismatch(entry: &Entry) -> Option<String> {
     if let Some(newest) = entry.verdict().filter(|_| entry.state != State::Shelved) {
         let failure = Some(newest).filter(|newest| newest.grade == Grade::Fail).or(entry.standing_failure());
         if let Some(failure) = failure.filter(|_| entry.state == State::Done) {
-            reasons.push(format!("marked {} over a failing verdict: {}", entry.status, failure.why()));
+            // A verdict that contradicts itself gives the cause below.
+            let cause = if newest.contradiction().is_some() { String::new() } else { format!(": {}", failure.why()) };
+            reasons.push(format!("marked {} over a failing verdict{cause}", entry.status));
         }
         reasons.extend(newest.doubt.as_deref().map(str::to_owned));
     }

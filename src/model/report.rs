@@ -173,7 +173,11 @@ impl Report {
                 .filter(|line| !why.contains(line.trim()))
                 .map(|line| format!(" → {}", line.trim()))
                 .unwrap_or_default();
-            let log = log.and_then(|(exhibit, _)| Some(exhibit.path()?.display().to_string()));
+            let log = log.and_then(|(exhibit, _)| {
+                exhibit
+                    .path()
+                    .map(|path| path.strip_prefix(&snapshot.project.root).unwrap_or(path).display().to_string())
+            });
             self.failed.push(item(format!("{why}{line}"), log));
         }
     }
