@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use swarmdeck::engine::Update;
+use swarmdeck::engine::{Failure, Update};
 use swarmdeck::model::{Exhibit, Landing, Subject};
 use swarmdeck::tui::app::Message;
 
@@ -77,7 +77,16 @@ pub const SCREENS: &[Screen] = &[
     ("stop", busy, "s"),
     ("verify", busy, "j v"),
     ("nothing_to_do", calm, "ctrl-r"),
+    ("block", busy, "b l a t e r enter"),
+    ("undo", busy, "u"),
+    ("read_only", read_only, "r"),
 ];
+
+fn read_only() -> Scene {
+    let mut scene = busy();
+    scene.project.read_only = true;
+    scene
+}
 
 const SIZES: [(u16, u16); 2] = [(80, 24), (160, 45)];
 
@@ -139,15 +148,49 @@ fn changes_under_the_hand() {
 }
 
 #[test]
-fn one_file() {
-    check("view", |width, height| {
-        let mut rig = Rig::loading(Vec::new());
-        let label = ".forseti/evidence/T-137/level1_test.log";
-        let subject = Subject::File { path: Path::new(ROOT).join(label), within: None, landing: Landing::End };
-        rig.app = rig.app.viewing(Exhibit { label: label.into(), subject });
-        rig.scenes.push(busy());
+fn bad_news() {
+    check("stale_and_failed", |width, height| {
+        let mut rig = Rig::of(busy());
+        let result = Err(Failure::Failed("cannot change T-142.yaml: No space left on device".into())).into();
+        rig.resize(width, height)
+            .press("r y")
+            .wait(120)
+            .send(Message::Session(0, Update::Performed { ticket: 1, result }));
+        rig
+    });
+}
+
+/// The viewer alone, on whatever `make` puts in the scene.
+fn check_viewer(name: &str, label: &str, make: impl Fn(&Scene) -> Subject) {
+    check(name, |width, height| {
+        let (mut rig, scene) = (Rig::loading(Vec::new()), busy());
+        rig.app = rig.app.viewing(Exhibit { label: label.into(), subject: make(&scene) });
+        rig.scenes.push(scene);
         rig.resize(width, height);
         rig
+    });
+}
+
+#[test]
+fn one_file() {
+    let file = |name: &str| Subject::File { path: Path::new(ROOT).join(name), within: None, landing: Landing::End };
+    let log = ".forseti/evidence/T-137/level1_test.log";
+    check_viewer("view", log, |_| file(log));
+    check_viewer("probes", "level2_probe.json", |scene| {
+        let orders = r#"{"method": "GET", "path": "/orders", "status": 200, "ok": true, "body": "[]"}"#;
+        let refunds = r#"{"method": "POST", "path": "/refunds", "status": 500, "ok": false, "body": "no ledger"}"#;
+        scene
+            .sandbox
+            .write("level2_probe.json", format!(r#"{{"startup_ms": 840, "endpoints": [{orders}, {refunds}]}}"#));
+        file("level2_probe.json")
+    });
+    check_viewer("diff", "git diff", |Scene { sandbox, .. }| {
+        sandbox.write("src/total.rs", "fn total() -> u32 {\n    0\n}\n");
+        sandbox.commit_all();
+        sandbox.write("src/total.rs", "fn total() -> u32 {\n    lines().sum()\n}\n");
+        sandbox.write("deploy.yml", "replicas: 9\n");
+        let (root, scope_paths) = (sandbox.root.clone(), vec!["src".into()]);
+        Subject::Diff { dir: root.clone(), root, branch: String::new(), scope_paths }
     });
 }
 
