@@ -118,10 +118,11 @@ impl Pilot {
             let policy_due = wake_at.map(|at| Instant::now() + at.since(platform::now()).min(REST));
             let due =
                 [policy_due, self.alerter.next_due(), self.resting.values().min().copied(), acted.then(Instant::now)];
-            let due = due.into_iter().flatten().fold(self.watch.next_due(), Instant::min);
+            let (wakes, watch_due) = self.watch.alarms();
+            let due = due.into_iter().flatten().fold(watch_due, Instant::min);
             select! {
                 recv(stop) -> _ => return "it was told to stop",
-                recv(self.watch.wakes) -> _ => {}
+                recv(wakes) -> _ => {}
                 default(due.saturating_duration_since(Instant::now())) => {}
             }
         }

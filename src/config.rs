@@ -50,6 +50,22 @@ pub fn load(root: &Path, trust: Option<&Trust>) -> Result<Config, Problem> {
     Ok(Config { settings: settings(table)?, untrusted })
 }
 
+/// A fault in the value of a top-level key, placed at the file and line that set it.
+pub fn blame(root: Option<&Path>, key: &str, message: String) -> Problem {
+    let project = root.map(|root| (root.join(PROJECT_FILE), PROJECT_FILE.into()));
+    let place = project.into_iter().chain(user_file().map(|file| (file.clone(), file))).find_map(|(path, name)| {
+        let (text, _) = read(&path, &name).ok()??;
+        let offset = toml::de::DeTable::parse(&text).ok()?.get_ref().get(key)?.span().start;
+        Some((line_at(&text, offset), name))
+    });
+    let (line, file) = place.unzip();
+    Fault::new(line, message).in_file(file.unwrap_or(PathBuf::from(key)))
+}
+
+pub fn line_at(text: &str, offset: usize) -> u32 {
+    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() as u32 + 1
+}
+
 fn user_table() -> Result<Table, Problem> {
     let read = user_file().map(|file| read(&file, &file)).transpose()?;
     Ok(read.flatten().map(|(_, table)| table).unwrap_or_default())
@@ -86,8 +102,7 @@ fn read(path: &Path, name: &Path) -> Result<Option<(String, Table)>, Problem> {
 
 /// A TOML error with its line and, for an unknown name, the nearest valid one.
 pub fn explain(text: &str, error: &toml::de::Error) -> Fault {
-    let line =
-        error.span().and_then(|span| text.get(..span.start)).map(|before| before.matches('\n').count() as u32 + 1);
+    let line = error.span().filter(|_| !text.is_empty()).map(|span| line_at(text, span.start));
     let message = error.message().trim();
     // serde quotes the unknown name first, and then each valid one.
     let mut quoted = message.split('`').skip(1).step_by(2);

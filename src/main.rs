@@ -6,7 +6,7 @@ use swarmdeck::cli::{self, Next};
 use swarmdeck::{autopilot, demo, tui};
 
 fn main() -> ExitCode {
-    cli::main(|next| match next {
+    cli::main(tui::look_problems, |next| match next {
         Next::Nothing => Ok(()),
         Next::Screen(projects) => tui::run(projects),
         Next::Viewer(file) => tui::view(&file),

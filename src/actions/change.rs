@@ -88,6 +88,7 @@ impl<'a> Planner<'a> {
                 file: entry.file.clone(),
                 fingerprint: entry.fingerprint,
                 patches,
+                upkeep: entry.moves.upkeep,
                 before: entry.mark().clone(),
                 after: mark,
                 sighting,
@@ -109,6 +110,9 @@ impl Change<'_> {
                     );
                 }
                 self.mark.overlay = None;
+                if self.mark.stand_in.is_some() || (entry.moves.status_implied && !self.patches.is_empty()) {
+                    self.mark.stand_in = Some(StandIn { word: word.clone(), file: entry.file.path.to_path_buf() });
+                }
             }
             // The format's rules are about its own word, which an overlay has left behind.
             Route::Refuse(why) if self.writes && self.mark.overlay.is_none() => {

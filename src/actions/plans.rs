@@ -60,7 +60,7 @@ impl Planner<'_> {
                 return Err(changed("shown", difference(&shown.text, &content.text)).offering(again));
             }
             None if review.changed_since_submitted => {
-                return Err(changed("submitted; submit it again, or read it in Plans", review.difference()));
+                return Err(changed("submitted; submit it again, or open its review in Plans", review.difference()));
             }
             None => {}
         }
@@ -131,6 +131,10 @@ impl Planner<'_> {
             PlanOrigin::Submitted | PlanOrigin::Board(_) => {}
         }
         let source = self.intake();
+        let is_board = |problem: &&Problem| source == "swarm" && problem.file.ends_with("board.json");
+        if let Some(problem) = self.snapshot.unreadable.iter().find(is_board).filter(|_| !new_tasks.is_empty()) {
+            return refuse(format!("its tasks cannot be added while the board is broken: {problem}"));
+        }
         record.owed = new_tasks.iter().map(|task| task.id.clone()).collect();
         record.tasks.retain(|key| self.snapshot.entry(key).is_some());
         record.tasks.extend(record.owed.iter().map(|id| Key::new(source, id)));
@@ -139,6 +143,22 @@ impl Planner<'_> {
             record.refused.clone_from(&decision.left_out);
         }
         record.decision = Some(decision);
+
+        // A board's plan may have been submitted as well. One text in one file gets one answer.
+        let root = &self.snapshot.project.root;
+        let place = |plan: &Plan| plan.file.as_ref().map(|file| root.join(file));
+        let is_twin = |other: &&Plan| {
+            let same_text =
+                other.content.as_ref().is_some_and(|text| text.hash == content.hash && text.tasks.is_empty());
+            let only_recorded = matches!(other.origin, PlanOrigin::Submitted | PlanOrigin::Board(_));
+            other.origin != plan.origin && only_recorded && same_text && place(other) == place(plan)
+        };
+        for twin in self.snapshot.plans.iter().filter(|other| other.state == PlanState::Pending).filter(is_twin) {
+            let (id, file, decision) = (twin.id.clone(), twin.file.clone(), record.decision.clone());
+            self.step(Step::Record(
+                PlanRecord { id, file, decision, ..revised(twin.record.as_deref(), content) }.into(),
+            ));
+        }
 
         let edits =
             |step: &Step| matches!(step, Step::Gate { .. }) || matches!(step, Step::Change(c) if !c.patches.is_empty());
@@ -161,23 +181,29 @@ impl Planner<'_> {
         for entry in
             created.iter().filter_map(|key| self.snapshot.entry(key)).filter(|entry| entry.state != State::Shelved)
         {
-            let substance = wanted.get(&entry.id).map(|task| task.substance());
-            if substance == Some(entry.draft().substance()) && entry.mark().approved == substance {
+            let (task, found) = (wanted.get(&entry.id), entry.draft());
+            let substance = task.map(|task| task.substance());
+            // Where the plan names no role, whoever has been given the task will do.
+            let role = |task: &Draft| if task.role.is_empty() { found.role.clone() } else { task.role.clone() };
+            let arrangement = task.map(|&task| Draft { role: role(task), ..task.clone() }.arrangement());
+            let rearranged = arrangement.filter(|&wanted| wanted != found.arrangement());
+            let as_wanted = substance == Some(found.substance()) && rearranged.is_none();
+            if as_wanted && entry.mark().approved == substance && entry.mark().rearranged.is_none() {
                 continue;
             }
             let mut change = self.edit(entry)?;
             match substance {
+                _ if as_wanted => {}
                 _ if entry.state != State::Queued => begun.push(entry.name()),
-                Some(approved) if approved != entry.draft().substance() => held.push(entry.name()),
-                Some(_) => {}
+                Some(_) => held.push(entry.name()),
                 None => change.go(Move::Cancel)?,
             }
-            change.mark.approved = substance.or(change.mark.approved);
+            (change.mark.approved, change.mark.rearranged) = (substance.or(change.mark.approved), rearranged);
             self.involve(entry);
             self.commit(change);
         }
         let held = (!held.is_empty()).then(|| {
-            format!("Held, because they keep their earlier text until you edit their files: {}", some_of(held))
+            format!("Held, because their files follow the earlier revision until you edit them: {}", some_of(held))
         });
         let begun = (!begun.is_empty())
             .then(|| format!("Already begun under the earlier revision, and left as they are: {}", some_of(begun)));
@@ -200,7 +226,7 @@ impl Planner<'_> {
             if !decision.approved || dropped.contains(&entry.id) {
                 change.go(Move::Cancel)?;
             } else {
-                change.mark.approved = Some(entry.draft().substance());
+                (change.mark.approved, change.mark.rearranged) = (Some(entry.draft().substance()), None);
                 if entry.state == State::Proposed {
                     change.go(Move::Approve)?;
                 }

@@ -51,6 +51,14 @@ impl Planner<'_> {
                 plan: Some(record.id.clone()),
             });
             news.push(format!("Finish creating the tasks of {}", record.id));
+            let usurped = |task: &&Draft| {
+                let others = |&at: &usize| self.entry(at).title != task.title.trim();
+                owed.contains(&task.id) && self.snapshot.matching(&task.id).iter().any(others)
+            };
+            for task in record.revision.tasks.iter().filter(usurped).collect::<Vec<_>>() {
+                self.proposal.bad_news = true;
+                news.push(format!("{} is not created, since another task has taken its id", task.id));
+            }
         }
         self.proposal.summary = some_of(news);
         Ok(())

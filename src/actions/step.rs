@@ -74,6 +74,8 @@ pub struct TaskChange {
     /// Of the record that the change was decided on. If that has changed, the change is refused.
     pub fingerprint: u64,
     pub patches: Vec<Patch>,
+    /// See [`Moves::upkeep`].
+    pub upkeep: Option<&'static str>,
     pub before: Mark,
     pub after: Mark,
     /// A clock to put back.
@@ -163,7 +165,8 @@ impl TaskChange {
                 }
                 _ => None,
             };
-            let patches: Vec<_> = status.into_iter().chain(others.into_iter().map(Patch::to_string)).collect();
+            let others = others.into_iter().map(Patch::to_string).chain(self.upkeep.map(Into::into));
+            let patches: Vec<_> = status.into_iter().chain(others).collect();
             lines.push(format!("Edit {id} in {}: {}", self.file.path.display(), patches.join(", ")));
         }
         let mut recorded = Vec::new();
@@ -179,7 +182,7 @@ impl TaskChange {
         if after.renewed > before.renewed {
             recorded.push("its attempts are renewed".into());
         }
-        if self.patches.is_empty() && after.approved != before.approved {
+        if self.patches.is_empty() && (after.approved, after.rearranged) != (before.approved, before.rearranged) {
             recorded.push("what the approval covers".into());
         }
         if lines.is_empty() && recorded.is_empty() {

@@ -318,6 +318,9 @@ pub enum PlanCommand {
         /// Give up, with exit code 1, after a span such as 10m
         #[arg(long, value_name = "SPAN", value_parser = humantime::parse_duration)]
         timeout: Option<std::time::Duration>,
+        /// Say so if the decision is on another revision than the one with this SHA-256
+        #[arg(long, value_name = "SHA256")]
+        submitted: Option<String>,
     },
     /// List plans and their decisions
     List(Format),

@@ -154,6 +154,10 @@ pub fn show(out: &mut Out, options: Options, id: &str, format: Format) -> Result
     let plan = snapshot.plan(id);
     let at = match (snapshot.find(id), &plan) {
         (Err(NotFound::Unknown(..)), Some(plan)) => return plans::show(out, snapshot, plan, format),
+        (Err(twins @ NotFound::Duplicate(..)), _) if !format.json => {
+            snapshot.matching(id).into_iter().try_for_each(|at| task(out, snapshot, at).and_then(|()| out.line("")))?;
+            return out.line(twins);
+        }
         (found, _) => found.map_err(Refusal::from)?,
     };
     let proposed = plan.filter(|plan| plan.state == PlanState::Pending);

@@ -8,7 +8,7 @@ use anyhow::Result;
 use regex::bytes::Regex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::output::{Out, warn};
+use super::output::{Exit, Out, warn};
 use super::{look, usage};
 use crate::actions::Refusal;
 use crate::engine::Options;
@@ -47,7 +47,8 @@ pub fn logs(out: &mut Out, options: Options, id: &str, follow: bool, grep: Optio
                 if streams.is_empty() {
                     warn(format_args!("{} has no output or evidence yet.", one_line(id)));
                 }
-                return Ok(());
+                let all_opened = streams.iter().all(|(_, stream)| stream.is_some());
+                return if all_opened { Ok(()) } else { Err(Exit::quietly(1)) };
             }
             printer.pause()?;
         }

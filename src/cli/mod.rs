@@ -22,7 +22,7 @@ pub use setup::reference;
 
 use crate::actions::Action;
 use crate::engine::{self, Engine, Options};
-use crate::model::{Draft, Mode};
+use crate::model::{Draft, Mode, Problem, Project};
 use args::{Cli, Command, NotedTargets, PlanCommand, Targets};
 use output::{Exit, Out};
 use projects::Projects;
@@ -36,15 +36,18 @@ pub enum Next {
     Demo { night: bool, part: Option<String> },
 }
 
+/// Finds the problems that only another front end can know of, for `doctor`.
+pub type Examiner = fn(&Project) -> Vec<Problem>;
+
 /// Runs the command in the process's arguments, hands what is left to `then`, and reports how that went.
-pub fn main(then: impl FnOnce(Next) -> Result<()>) -> ExitCode {
+pub fn main(examiner: Examiner, then: impl FnOnce(Next) -> Result<()>) -> ExitCode {
     let mut out = Out::new();
-    let next = run(Cli::parse(), &mut out);
+    let next = run(Cli::parse(), examiner, &mut out);
     let flushed = out.finish();
     output::conclude(next.and_then(|next| flushed.and_then(|()| then(next))))
 }
 
-fn run(cli: Cli, out: &mut Out) -> Result<Next> {
+fn run(cli: Cli, examiner: Examiner, out: &mut Out) -> Result<Next> {
     let on_terminal = std::io::stdout().is_terminal();
     let projects = || Projects::of(&cli.projects, &cli.sources, cli.read_only);
     let change =
@@ -95,7 +98,9 @@ fn run(cli: Cli, out: &mut Out) -> Result<Next> {
         Command::Plan(PlanCommand::Submit { file, wait, dry }) => {
             plans::submit(out, projects()?.one()?, &file, wait, dry)
         }
-        Command::Plan(PlanCommand::Wait { id, timeout }) => plans::wait(out, projects()?.one()?, &id, timeout),
+        Command::Plan(PlanCommand::Wait { id, timeout, submitted }) => {
+            plans::wait(out, projects()?.one()?, &id, timeout, submitted.as_deref())
+        }
         Command::Plan(PlanCommand::List(format)) => plans::list(out, &projects()?, format),
         Command::Approve { id, note, without, hash, caution } => {
             let shown =
@@ -159,7 +164,7 @@ fn run(cli: Cli, out: &mut Out) -> Result<Next> {
 
         Command::Init(dry) => setup::init(out, projects()?.one()?, dry),
         Command::Trust(dry) => setup::trust(out, projects()?.one()?, dry),
-        Command::Doctor => setup::doctor(out, &projects()?),
+        Command::Doctor => setup::doctor(out, &projects()?, examiner),
         Command::Completions { shell } => setup::completions(out, shell),
         Command::Man => setup::man(out),
 

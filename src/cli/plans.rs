@@ -37,6 +37,7 @@ pub fn submit(out: &mut Out, options: Options, name: &Path, wait: bool, dry: Dry
     let content = bytes
         .and_then(|bytes| sources::plan::parse(name, &bytes))
         .map_err(|fault| anyhow!("{}", fault.in_file(name)))?;
+    let hash = content.hash.clone();
     let action = Action::Submit { file, content: content.into() };
     if dry.dry_run {
         return changes::apply(out, options, action, dry.into());
@@ -55,10 +56,17 @@ pub fn submit(out: &mut Out, options: Options, name: &Path, wait: bool, dry: Dry
     // A fresh process waits in a fraction of the memory that reading the project took.
     let mut waiter = std::process::Command::new(&engine.project().program);
     drop(engine);
-    Err(waiter.arg("-C").arg(&options.root).args(["plan", "wait", &id]).exec().into())
+    Err(waiter.arg("-C").arg(&options.root).args(["plan", "wait", &id, "--submitted", &hash]).exec().into())
 }
 
-pub fn wait(out: &mut Out, options: Options, id: &Text, timeout: Option<Duration>) -> Result<()> {
+/// `submitted` is the hash of the revision that the waiter asked about.
+pub fn wait(
+    out: &mut Out,
+    options: Options,
+    id: &Text,
+    timeout: Option<Duration>,
+    submitted: Option<&str>,
+) -> Result<()> {
     let (store, started) = (Store::of_project(&options.root)?, Instant::now());
     let stamp = || store.read(|tables| tables.revision_of::<PlanRecord>(id));
     let mut told = false;
@@ -70,7 +78,12 @@ pub fn wait(out: &mut Out, options: Options, id: &Text, timeout: Option<Duration
         if record != Some((true, false)) {
             let engine = look(options.clone())?;
             let plan = engine.snapshot().plan(id).with_context(|| format!("there is no plan {id}"))?;
-            if plan.state != PlanState::Pending {
+            // An approval is not worth hearing of until the tasks that it creates are there.
+            if plan.state != PlanState::Pending && plan.record.as_ref().is_none_or(|record| record.owed.is_empty()) {
+                let decided = plan.record.as_ref().map(|record| record.revision.hash.as_str());
+                if submitted.is_some_and(|hash| decided != Some(hash)) {
+                    out.line("The plan was revised after you submitted it, and this decision is on the new text. Read it again.")?;
+                }
                 if !plan.note.is_empty() {
                     out.line(&plan.note)?;
                 }
@@ -85,7 +98,7 @@ pub fn wait(out: &mut Out, options: Options, id: &Text, timeout: Option<Duration
             warn(format_args!("Waiting for the operator to decide on {id}."));
         }
         let looked = Instant::now();
-        while stamp()? == seen && (record.is_some_and(|(submitted, _)| submitted) || looked.elapsed() < SECOND_LOOK) {
+        while stamp()? == seen && (record == Some((true, false)) || looked.elapsed() < SECOND_LOOK) {
             if let Some(limit) = timeout.filter(|&limit| started.elapsed() >= limit) {
                 anyhow::bail!(
                     "{id} is still undecided after {}; `swarmdeck plan wait {id}` goes on waiting",

@@ -8,7 +8,7 @@ use super::usage;
 use crate::config;
 use crate::engine::{Engine, Options};
 use crate::model::{Text, some_of};
-use crate::workspace::{find_project, main_checkout};
+use crate::workspace::{Workspace, find_project, main_checkout};
 
 pub struct Projects {
     /// From `-C`, the environment or the current folder. Never empty.
@@ -42,12 +42,7 @@ impl Projects {
     /// All that are to be shown. Beside a configured list, a current folder with nothing in it is left out.
     pub fn all(&self) -> Vec<Options> {
         let worth_showing = |options: &&Options| {
-            let found = || {
-                crate::workspace::Workspace::new(&options.root, &[])
-                    .looked()
-                    .iter()
-                    .any(|(_, path, found)| *found && path.is_relative())
-            };
+            let found = || Workspace::new(&options.root, None, &[]).looked().iter().any(|(.., found)| *found);
             self.listed.is_empty() || !options.sources.is_empty() || found()
         };
         unique(self.named.iter().filter(worth_showing).chain(&self.listed).cloned().collect())

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::args::{Cli, DryRun, Format};
 use super::output::{Exit, Out};
 use super::projects::Projects;
-use super::{changes, json, look};
+use super::{Examiner, changes, json, look};
 use crate::actions::{Action, Step};
 use crate::config;
 use crate::engine::{Engine, Options, Watch};
@@ -64,7 +64,7 @@ pub fn roles(out: &mut Out, options: Options, format: Format) -> Result<()> {
 }
 
 /// Exits 1 if there are problems, so that a script can use it as a check.
-pub fn doctor(out: &mut Out, projects: &Projects) -> Result<()> {
+pub fn doctor(out: &mut Out, projects: &Projects, examiner: Examiner) -> Result<()> {
     let mut healthy = true;
     for (number, options) in projects.all().into_iter().enumerate() {
         if number > 0 {
@@ -72,7 +72,10 @@ pub fn doctor(out: &mut Out, projects: &Projects) -> Result<()> {
         }
         let watch = Watch::start(Engine::open(options)?, &|_, _| ());
         diagnose(out, &watch.engine)?;
-        healthy &= watch.engine.snapshot().problems.is_empty();
+        let problems = [watch.engine.snapshot().problems.clone(), examiner(watch.engine.project())].concat();
+        healthy &= problems.is_empty();
+        out.line(if problems.is_empty() { "\nNo problems." } else { "\nProblems" })?;
+        out.table("  ", problems.iter().map(|problem| [problem.to_string()]))?;
     }
     if healthy { Ok(()) } else { Err(Exit::quietly(1)) }
 }
@@ -157,9 +160,7 @@ fn diagnose(out: &mut Out, engine: &Engine) -> Result<()> {
         });
         out.table("  ", lines)?;
     }
-    snapshot.notices.iter().try_for_each(|notice| out.line(format_args!("\n{notice}")))?;
-    out.line(if snapshot.problems.is_empty() { "\nNo problems." } else { "\nProblems" })?;
-    out.table("  ", snapshot.problems.iter().map(|problem| [problem.to_string()]))
+    snapshot.notices.iter().try_for_each(|notice| out.line(format_args!("\n{notice}")))
 }
 
 pub fn completions(out: &mut Out, shell: clap_complete::Shell) -> Result<()> {

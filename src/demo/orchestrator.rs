@@ -21,7 +21,7 @@ const TURN: Duration = Duration::from_millis(250);
 
 /// Hands ready tasks to workers for as long as `stage` lives. At night the autopilot does that.
 pub fn run(root: &Path, stage: Process, night: bool) -> Result<()> {
-    let (mut files, mut workers) = (Workspace::new(root, &[]), HashMap::<Text, Child>::new());
+    let (mut files, mut workers) = (Workspace::new(root, None, &[]), HashMap::<Text, Child>::new());
     while !night && process::is_alive(stage) {
         files.scan(&|_, _| ());
         let tasks: Vec<_> =

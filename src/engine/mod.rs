@@ -69,8 +69,9 @@ impl Engine {
         let has_config = options.root.join(crate::config::PROJECT_FILE).exists();
         let trust = if has_config { store.read(|tables| tables.get(&())).unwrap_or_default() } else { None };
         let project = surroundings::survey(&options, trust.as_ref())?;
+        let elsewhere = [&options.sources[..], &project.settings.sources].concat();
         Ok(Engine {
-            workspace: Workspace::new(&options.root, &[&options.sources[..], &project.settings.sources].concat()),
+            workspace: Workspace::new(&options.root, workspace::home().as_deref(), &elsewhere),
             project: project.into(),
             options,
             store,

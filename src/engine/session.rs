@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender, bounded, select, unbounded};
+use crossbeam_channel::{Receiver, Sender, bounded, never, select, unbounded};
 
 use super::{Alerter, Engine, Failure, Options, Receipt};
 use crate::actions::{Request, Revision};
 use crate::model::{Run, RunId, Snapshot, Time, digest};
-use crate::platform::{self, process};
+use crate::platform::{self, files::thread_time, process};
 use crate::{config, workspace};
 
 /// A new snapshot comes at least this often, so one that is much older shows that the engine has hung.
@@ -21,11 +21,16 @@ const GLANCE: Duration = Duration::from_secs(1);
 const SAVE_DELAY: Duration = Duration::from_millis(200);
 /// The wall clock gaining this much on the monotonic one is a suspend or a jump.
 const NAP: Duration = Duration::from_secs(5);
+/// Under changes that never let up, looking takes one part in this many of our time.
+const SHARE: u32 = 8;
+/// How far looking may run ahead of its share, so that a burst is never kept waiting.
+const CREDIT: Duration = Duration::from_secs(8);
 
 pub struct Watch {
     pub engine: Engine,
-    /// Ready when something may have changed.
-    pub wakes: Receiver<()>,
+    wakes: Receiver<()>,
+    /// When all the looking so far will have been no more than its share.
+    paid_up: Instant,
     last_beat: Instant,
     last_look: (Instant, Time),
     save_at: Option<Instant>,
@@ -48,6 +53,7 @@ impl Watch {
         Watch {
             engine,
             wakes,
+            paid_up: now,
             last_beat: now,
             last_look: (now, platform::now()),
             save_at: None,
@@ -56,8 +62,15 @@ impl Watch {
         }
     }
 
-    /// When [`catch_up`](Self::catch_up) wants calling even with no wake.
-    pub fn next_due(&self) -> Instant {
+    /// Ready when something may have changed; and when [`catch_up`](Self::catch_up) wants calling regardless.
+    pub fn alarms(&self) -> (Receiver<()>, Instant) {
+        match self.paid_up.saturating_duration_since(Instant::now()).checked_sub(CREDIT) {
+            Some(rest) => (never(), Instant::now() + rest.min(GLANCE)),
+            None => (self.wakes.clone(), self.next_due()),
+        }
+    }
+
+    fn next_due(&self) -> Instant {
         let snapshot = self.engine.snapshot();
         let busy = snapshot.autopilot.is_some() || snapshot.runs.iter().any(|run| !run.settled);
         let deadline = snapshot
@@ -70,6 +83,14 @@ impl Watch {
 
     /// Returns whether there is a new snapshot.
     pub fn catch_up(&mut self) -> bool {
+        let (started, spent) = (Instant::now(), thread_time());
+        let changed = self.look();
+        let owed = self.paid_up.max(started) + thread_time().saturating_sub(spent) * SHARE;
+        self.paid_up = owed.min(Instant::now() + CREDIT + GLANCE);
+        changed
+    }
+
+    fn look(&mut self) -> bool {
         let (instant, now) = (Instant::now(), platform::now());
         let expected = self.last_look.1 + (instant - self.last_look.0);
         self.last_look = (instant, now);
@@ -184,7 +205,8 @@ fn serve(engine: Engine, orders: &Receiver<Order>, tell: &(impl Fn(Update) + Syn
     publish(&watch);
     let mut alerter = Alerter::beyond(watch.engine.snapshot());
     loop {
-        let due = alerter.next_due().into_iter().fold(watch.next_due(), Instant::min);
+        let (wakes, due) = watch.alarms();
+        let due = alerter.next_due().into_iter().fold(due, Instant::min);
         let wait = due.saturating_duration_since(Instant::now());
         select! {
             recv(orders) -> order => match order {
@@ -196,7 +218,7 @@ fn serve(engine: Engine, orders: &Receiver<Order>, tell: &(impl Fn(Update) + Syn
                 Ok(Order::MoreJournal) => watch.engine.lengthen_journal(4),
                 Err(_) => return,
             },
-            recv(watch.wakes) -> _ => {}
+            recv(wakes) -> _ => {}
             default(wait) => {}
         }
         let changed = watch.catch_up();

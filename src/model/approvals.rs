@@ -27,6 +27,10 @@ impl Snapshot {
                 let entry = &mut self.entries[at];
                 entry.approved &= plan.state == PlanState::Approved;
                 entry.story_mut().plan = Some(number);
+                if plan.state == PlanState::Rejected && entry.state == State::Running && entry.live_run().is_none() {
+                    let why = format!("in flight, although you rejected the plan {}", plan.id);
+                    entry.raise(Attention { kind: Need::Mismatch, why });
+                }
             }
         }
         self.plans = plans;
@@ -84,8 +88,12 @@ impl Snapshot {
     fn decompositions(&self) -> Vec<Plan> {
         let undecided = |at: &usize| {
             let entry = &self.entries[*at];
-            let altered = |approved| entry.state == State::Queued && approved != entry.draft().substance();
-            entry.state == State::Proposed || entry.mark().approved.is_some_and(altered)
+            let altered = |approved| {
+                let (draft, rearranged) = (entry.draft(), entry.mark().rearranged);
+                approved != draft.substance() || rearranged.is_some_and(|wanted| wanted != draft.arrangement())
+            };
+            entry.state == State::Proposed
+                || (entry.state == State::Queued && entry.mark().approved.is_some_and(altered))
         };
         let mut candidates: Vec<usize> = (0..self.entries.len()).filter(undecided).collect();
         if candidates.is_empty() {
@@ -182,9 +190,7 @@ fn recorded(record: &Arc<PlanRecord>, inputs: &Inputs) -> Option<Plan> {
     let origin = if record.submitted { PlanOrigin::Submitted } else { PlanOrigin::Tasks(Vec::new()) };
     let mut plan = Plan::pending(record.id.clone(), record.revision.title.clone(), origin, "".as_ref(), record.at);
     (plan.file, plan.content, plan.record) = (record.file.clone(), Some(record.revision.clone()), Some(record.clone()));
-    if record.submitted {
-        plan.follow(record.file.as_ref(), inputs);
-    }
+    plan.follow(record.file.as_ref(), inputs);
     // A rejection stands while its author revises the file, so that the note is still there for `plan wait`.
     let unchanged = plan.broken.is_none() && plan.content.as_ref().is_some_and(|now| now.hash == record.revision.hash);
     plan.decide(record.decision.as_ref().filter(|decision| unchanged || !decision.approved));

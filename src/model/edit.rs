@@ -79,6 +79,8 @@ pub struct Moves {
     pub takes_notes: bool,
     /// Only the operator may change the file, never the autopilot.
     pub attended_only: bool,
+    /// What else the format has us change in the file, beside the task's own record.
+    pub upkeep: Option<&'static str>,
 }
 
 impl Moves {

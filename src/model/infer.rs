@@ -94,6 +94,9 @@ impl Snapshot {
         for (key, mark) in &records.marks {
             let Some(at) = self.position_of(key) else { continue };
             let entry = &mut self.entries[at];
+            if mark.stand_in.as_ref().is_some_and(|ours| ours.word == entry.status && ours.file != *entry.file.path) {
+                entry.state = State::folder_word(&entry.file.path).map_or(entry.state, State::of_word);
+            }
             if let Some(overlay) = mark.overlay.as_ref().filter(|overlay| overlay.word == entry.status) {
                 (entry.state, entry.since) = (overlay.state, Some(overlay.at));
                 entry.last_life = entry.last_life.max(entry.since);

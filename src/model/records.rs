@@ -1,6 +1,7 @@
 //! What we remember between processes because the files do not say it.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -64,6 +65,9 @@ pub struct Mark {
     pub forgiven: u32,
     /// The [`substance`](super::Draft::substance) that the operator approved.
     pub approved: Option<u64>,
+    /// The [`arrangement`](super::Draft::arrangement) that a revised plan asks for, where the file had another.
+    pub rearranged: Option<u64>,
+    pub stand_in: Option<StandIn>,
     pub written: Option<Written>,
 }
 
@@ -73,6 +77,14 @@ pub struct Overlay {
     pub word: Text,
     pub state: State,
     pub at: Time,
+}
+
+/// A status that we wrote into a file that had taken its own from its folder. Its orchestrator knows nothing of the
+/// key, so the folder counts again once the file has moved.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct StandIn {
+    pub word: Text,
+    pub file: PathBuf,
 }
 
 /// Our last edit of a task, kept so that we notice when a writer with an old copy overwrites it.

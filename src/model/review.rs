@@ -70,8 +70,7 @@ impl Snapshot {
             schedule: inspection.graph.schedule(|_| true),
             checks: inspection.checks(),
             critic: self.runs.iter().rev().find(|run| run.spec.plan.as_ref() == Some(&plan.id)).cloned(),
-            changed_since_submitted: changed
-                && record.is_some_and(|r| r.submitted && r.decision.as_ref().is_none_or(|d| !d.approved)),
+            changed_since_submitted: changed && record.is_some_and(|record| record.submitted),
             content: content.clone(),
             earlier,
         }
@@ -145,7 +144,14 @@ impl Inspection<'_> {
         if self.plan.origin == PlanOrigin::Submitted {
             let own: foldhash::HashSet<&Key> = self.plan.record.iter().flat_map(|record| &record.tasks).collect();
             let taken = |id: &str| snapshot.index.with_id(id).any(|at| !own.contains(&snapshot.entries[at].key()));
+            // A file may have the name without showing the id: it is broken, or calls its task something else.
+            let own_files =
+                snapshot.entries.iter().filter(|entry| entry.source == "kenaz").map(|entry| &*entry.file.path);
+            let files = own_files.chain(snapshot.unreadable.iter().map(|problem| &*problem.file));
+            let names: foldhash::HashSet<_> = files.filter_map(|file| file.file_stem()?.to_str()).collect();
+            let occupied = |id: &str| names.contains(id) && snapshot.matching(id).is_empty();
 
+            report(true, "ids whose file name is taken", ids(&|_, task| occupied(&task.id)));
             report(true, "ids that cannot name a file", ids(&|_, task| !names_a_file(&task.id)));
             report(true, "ids that clash with existing tasks", ids(&|_, task| taken(&task.id)));
         }

@@ -1,6 +1,7 @@
 //! The states that every format's status words map to.
 
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -62,6 +63,12 @@ impl State {
             "cancelled" | "canceled" | "deferred" | "pinned" | "archived" => State::Shelved,
             _ => State::Unknown,
         }
+    }
+
+    /// The nearest folder above a task's file, and below `tasks`, that is named after a status.
+    pub fn folder_word(file: &Path) -> Option<&str> {
+        let folders = file.ancestors().skip(1).filter_map(|folder| folder.file_name()?.to_str());
+        folders.take_while(|folder| *folder != "tasks").find(|folder| State::of_word(folder) != State::Unknown)
     }
 
     /// Nothing more is expected of the task.

@@ -178,4 +178,9 @@ impl Draft {
         let (acceptance, scope) = (self.acceptance.join("\n"), self.scope_paths.join("\n"));
         digest([self.title.trim(), self.description.trim(), acceptance.trim(), scope.trim()].join("\0"))
     }
+
+    /// Changes with who is to do it, and after what.
+    pub fn arrangement(&self) -> u64 {
+        self.depends_on.iter().fold(digest(&self.role), |all, id| all.wrapping_add(digest(id).rotate_left(1)))
+    }
 }

@@ -124,9 +124,11 @@ impl fmt::Display for Finding {
 const PASS_MARK: u32 = 21;
 
 impl Level {
-    /// A pass with a failing exit code. Level 2's may be that of the service, which is shut down by a signal.
+    /// A pass with a failing exit code. Level 2's may be that of the service, which is shut down by a signal, and a
+    /// flaky level's that of its first try.
     fn bad_exit(&self) -> Option<(u8, i32)> {
-        let code = self.exit_code.filter(|&code| code != 0 && self.status == LevelStatus::Pass && self.level != 2)?;
+        let telling = self.status == LevelStatus::Pass && self.level != 2 && !self.flaky;
+        let code = self.exit_code.filter(|&code| code != 0 && telling)?;
         Some((self.level, code))
     }
 }
@@ -178,6 +180,8 @@ impl Verdict {
         if let Some(Level { level, summary, .. }) = self.failed_level() {
             let colon = if summary.is_empty() { "" } else { ": " };
             Some((Grade::Fail, format!("level {level} failed{colon}{summary}")))
+        } else if let Some((level, code)) = self.levels.iter().find_map(Level::bad_exit) {
+            Some((Grade::Fail, format!("level {level} exited with {code}")))
         } else if let Some(finding) = worst.filter(|finding| finding.severity <= 1) {
             Some((Grade::Fail, format!("the review found {finding}")))
         } else if let Some(score) = score.filter(|&score| score < PASS_MARK) {
@@ -186,8 +190,6 @@ impl Verdict {
             Some((Grade::Partial, "level 1 did not run".into()))
         } else if let Some(level) = self.levels.iter().find(|level| level.flaky) {
             Some((Grade::Partial, format!("level {} passed only on a second try", level.level)))
-        } else if let Some((level, code)) = self.levels.iter().find_map(Level::bad_exit) {
-            Some((Grade::Partial, format!("level {level} exited with {code}")))
         } else if skipped && !environment.is_empty() {
             Some((Grade::Partial, format!("a level was skipped for want of {}", environment.join(", "))))
         } else {

@@ -48,8 +48,9 @@ impl Source for Ack {
         let read = record::document(Syntax::Yaml, bytes, "an ACK board", |fields| {
             if in_own_folder || is_board(fields.node) { board(fields) } else { Ok(Document::default()) }
         });
+        let has_shape = || ["tasks:", "title:", "status:"].iter().all(|key| record::mentions(bytes, &[key]));
         match read {
-            Err(_) if !in_own_folder && !record::mentions(bytes, SIGNS) => Ok(Document::default()),
+            Err(_) if !in_own_folder && !record::mentions(bytes, SIGNS) && !has_shape() => Ok(Document::default()),
             read => read,
         }
     }
@@ -84,6 +85,7 @@ fn is_board(root: &Node) -> bool {
 fn board(mut fields: Fields) -> Result<Document, Fault> {
     let mut shared = HashMap::<Standing, Arc<Moves>>::default();
     let mut tasks = Vec::new();
+    let upkeep = fields.node.at("updatedAt").map(|_| "the file's updatedAt refreshed");
     let records = record::tasks_of(&mut fields)?;
     for mut record in records.into_iter().flat_map(|records| record::read_all("ack", records, &MOVES, fields.faults)) {
         let lacks = unproven(&record);
@@ -95,7 +97,8 @@ fn board(mut fields: Fields) -> Result<Document, Fault> {
         }
         let standing =
             Standing { status: record.task.status.clone(), last_round: record.more.rounds.len() >= MAX_ROUNDS, lacks };
-        record.task.moves = shared.entry(standing).or_insert_with_key(|standing| Arc::new(standing.moves())).clone();
+        let moves = |standing: &Standing| Arc::new(Moves { upkeep, ..standing.moves() });
+        record.task.moves = shared.entry(standing).or_insert_with_key(moves).clone();
         tasks.push(record.finish());
     }
     Ok(record::board(tasks))

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::moves::read_only;
 use super::record::{self, Record, has_extension};
-use super::syntax::{Faults, Fields, Node, Syntax, decode};
+use super::syntax::{Faults, Fields, Node, Syntax, decode_noting};
 use super::{Export, Interest, Location, Source};
 use crate::model::{Document, Fact, Fault, Moves, Task, Text, plain_word};
 
@@ -45,7 +45,8 @@ impl Source for Beads {
     }
 
     fn read(&self, path: &Path, bytes: &[u8]) -> Result<Document, Fault> {
-        let (text, faults) = (decode(bytes)?, Faults::default());
+        let faults = Faults::default();
+        let text = decode_noting(bytes, &faults)?;
         let tasks: Vec<Task> = match text.trim_start().starts_with('[') {
             true => Syntax::Json.parse(&text)?.items().iter().filter_map(|node| issue(node, &faults)).collect(),
             false if text.lines().nth(MAX_LINES).is_some() => {

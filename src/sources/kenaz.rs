@@ -98,9 +98,7 @@ fn snapshot_of(path: &Path) -> Option<(Text, bool)> {
 
 /// The nearest folder that is named after a status, else simply the nearest.
 fn folder_status(path: &Path) -> &str {
-    let mut below_tasks = folders(path).take_while(|folder| *folder != "tasks");
-    let nearest = below_tasks.clone().next().unwrap_or_default();
-    below_tasks.find(|folder| State::of_word(folder) != State::Unknown).unwrap_or(nearest)
+    State::folder_word(path).or(folders(path).next().filter(|folder| *folder != "tasks")).unwrap_or_default()
 }
 
 fn task(path: &Path, fields: Fields) -> Document {
@@ -114,6 +112,9 @@ fn task(path: &Path, fields: Fields) -> Document {
     let (case, status_implied) = (Case::of(&task.status), status_implied && fields.node.at("status").is_none());
     if status_implied || !matches!(case, Case::Lower) {
         task.moves = MOVES[usize::from(status_implied)][case as usize].clone();
+    }
+    if fields.node.at("notes").is_some_and(|notes| notes.is_map() && !notes.is_empty()) {
+        task.moves = Arc::new(Moves { takes_notes: false, ..Moves::clone(&task.moves) });
     }
     if task.role.is_empty() {
         task.role = task.owner.clone();

@@ -52,7 +52,13 @@ pub fn recognise(path: &Path, bytes: &[u8]) -> Option<&'static dyn Source> {
     // Backwards, since the first sources are the most liberal about what they take.
     let text = decode(bytes).unwrap_or_default();
     let json = Syntax::Json.parse(&text).ok();
-    SOURCES.iter().rev().copied().find(|source| source.recognises(path, bytes, json.as_ref()))
+    let known = SOURCES.iter().rev().copied().find(|source| source.recognises(path, bytes, json.as_ref()));
+    // A broken file cannot say whose it is. Any reader of its syntax will say what is wrong with it.
+    known.or_else(|| match () {
+        _ if record::has_extension(path, &["json"]) && json.is_none() => Some(&claude::Claude as &dyn Source),
+        _ if record::has_extension(path, &["yaml", "yml"]) && Syntax::Yaml.parse(&text).is_err() => Some(&kenaz::Kenaz),
+        _ => None,
+    })
 }
 
 /// What editors, atomic writers and lockers leave beside real files. Below a location, such names are skipped.

@@ -17,14 +17,15 @@ pub fn parse(path: &Path, bytes: &[u8]) -> Result<PlanText, Fault> {
     let (data, prose) = match front_matter(&text) {
         _ if has_extension(path, &["yaml", "yml"]) => (Some(Syntax::Yaml.parse(&text)?), ""),
         _ if has_extension(path, &["json"]) => (Some(Syntax::Json.parse(&text)?), ""),
-        Some(FrontMatter { yaml: Some(yaml), body }) if yaml.contains(':') => {
-            (Some(Syntax::Yaml.parse_from(yaml, 2)?), body)
-        }
+        Some(FrontMatter { yaml: Some(yaml), body }) if yaml.contains(':') => match Syntax::Yaml.parse_from(yaml, 2) {
+            Ok(root) if root.is_map() => (Some(root), body),
+            Err(fault) if lists_tasks(yaml) => return Err(fault),
+            // Prose between two rules, or a loose header: it is shown with the rest.
+            _ => (None, &*text),
+        },
         // With no telling extension, the content decides.
         _ if !is_markdown && text.trim_start().starts_with('{') => (Some(Syntax::Json.parse(&text)?), ""),
-        _ if !is_markdown && text.lines().any(|line| line.starts_with("tasks:")) => {
-            (Some(Syntax::Yaml.parse(&text)?), "")
-        }
+        _ if !is_markdown && lists_tasks(&text) => (Some(Syntax::Yaml.parse(&text)?), ""),
         _ => (None, &*text),
     };
     let (title, tasks) = data.as_ref().map(decomposition).transpose()?.unwrap_or_default();
@@ -42,6 +43,10 @@ pub fn parse(path: &Path, bytes: &[u8]) -> Result<PlanText, Fault> {
         tasks,
         text: text.to_string(),
     })
+}
+
+fn lists_tasks(yaml: &str) -> bool {
+    yaml.lines().any(|line| line.starts_with("tasks:"))
 }
 
 fn decomposition(root: &Node) -> Result<(Text, Vec<Draft>), Fault> {

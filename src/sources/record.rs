@@ -4,7 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::syntax::{Faults, Fields, FrontMatter, Node, Syntax, conflict, decode, front_matter, read_loosely};
+use super::syntax::{
+    Faults, Fields, FrontMatter, Node, Syntax, conflict, decode, decode_noting, front_matter, read_loosely,
+};
 use crate::model::{Claim, Document, Draft, Fact, Fault, More, Moves, Need, State, Task, Text, Time};
 
 pub const STATUS: &[&str] = &["status", "state"];
@@ -138,8 +140,10 @@ pub fn document(
     what: &str,
     read: impl FnOnce(Fields) -> Result<Document, Fault>,
 ) -> Result<Document, Fault> {
-    let text = decode(bytes)?;
-    let (root, faults) = (syntax.parse(&text)?, Faults::default());
+    let faults = Faults::default();
+    let text = decode_noting(bytes, &faults)?;
+    // Where the text is damaged and does not parse, the damage is the likelier cause.
+    let root = syntax.parse(&text).map_err(|fault| faults.take().pop().unwrap_or(fault))?;
     let document = read(Fields::of(&root, what, &faults)?)?;
     Ok(Document { faults: faults.take(), ..document })
 }
@@ -151,14 +155,14 @@ pub fn looks_like(syntax: Syntax, bytes: &[u8], test: impl FnOnce(&Node) -> bool
 
 /// Reads a Markdown file's front matter and body. One that has no front matter, such as a README, says nothing.
 pub fn markdown(bytes: &[u8], read: impl FnOnce(Fields, &str) -> Document) -> Result<Document, Fault> {
-    let text = decode(bytes)?;
+    let faults = Faults::default();
+    let text = decode_noting(bytes, &faults)?;
     match front_matter(&text) {
         None if text.starts_with("<<<<<<<") => conflict(&text, 1).map_or(Ok(Document::default()), Err),
         None => Ok(Document::default()),
         Some(FrontMatter { yaml: None, .. }) => Err(Fault::new(1, "the front matter has no closing `---`")),
         Some(FrontMatter { yaml: Some(yaml), .. }) if yaml.trim().is_empty() => Ok(Document::default()),
         Some(FrontMatter { yaml: Some(yaml), body }) => read_loosely(yaml, |root| {
-            let faults = Faults::default();
             let document = read(Fields::of(root, "front matter", &faults)?, body);
             Ok(Document { faults: faults.take(), ..document })
         }),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crossbeam_channel::{Sender, unbounded};
 
-use super::look::Look;
+use super::look::{Choice, Look};
 use super::sheets::{self, Sheet};
 use crate::model::*;
 use crate::runs::{git, transcript};
@@ -15,8 +15,7 @@ use crate::{logs, sources, workspace};
 pub enum Job {
     /// Answers only if the look differs from the one with this stamp.
     Look {
-        theme: String,
-        keymap: String,
+        choice: Choice,
         known: u64,
     },
     Glimpse(Exhibit),
@@ -95,9 +94,7 @@ pub fn spawn(config_folder: PathBuf, reply: impl Fn(Answer) + Send + 'static) ->
 impl Job {
     pub fn run(self, config_folder: &Path) -> Option<Answer> {
         Some(match self {
-            Job::Look { theme, keymap, known } => {
-                Answer::Look(Look::load(config_folder, &theme, &keymap, known)?.into())
-            }
+            Job::Look { choice, known } => Answer::Look(Look::load(config_folder, &choice, known)?.into()),
             Job::Glimpse(exhibit) => {
                 let line = glimpse(&exhibit.subject);
                 Answer::Glimpse(exhibit, line)

@@ -20,8 +20,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use self::look::{Choice, Look};
+use crate::config;
 use crate::engine::Options;
-use crate::model::{Exhibit, Landing, Subject};
+use crate::model::{Exhibit, Landing, Problem, Project, Subject};
 
 /// Shows the projects together until the operator quits.
 pub fn run(projects: Vec<Options>) -> Result<()> {
@@ -32,4 +34,10 @@ pub fn run(projects: Vec<Options>) -> Result<()> {
 pub fn view(file: &Path) -> Result<()> {
     let subject = Subject::File { path: file.into(), within: None, landing: Landing::End };
     runtime::run(Vec::new(), Some(Exhibit { label: file.display().to_string(), subject }))
+}
+
+/// What is wrong with the theme and keymap that a project would be shown with.
+pub fn look_problems(project: &Project) -> Vec<Problem> {
+    let choice = Choice::of(&project.settings, Some(&project.root));
+    Look::load(&config::user_folder().unwrap_or_default(), &choice, 0).unwrap_or_default().problems
 }

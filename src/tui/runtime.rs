@@ -11,7 +11,7 @@ use ratatui::layout::Size;
 
 use super::app::{App, Effect, Message};
 use super::jobs::{self, Job};
-use super::look::Look;
+use super::look::{Choice, Look};
 use super::terminal::{Input, Terminal};
 use super::{viewer, views};
 use crate::engine::{self, Options, Session, Update};
@@ -70,7 +70,8 @@ pub fn run(projects: Vec<Options>, file: Option<Exhibit>) -> Result<()> {
             .push(Session::start(options.clone(), move |update| message(&post, Message::Session(project, update)))?);
     }
     let (settings, folder) = (config::user_settings()?, config::user_folder().unwrap_or_default());
-    let look = Look::load(&folder, &settings.theme, &settings.keymap, 0).unwrap_or_default();
+    let look =
+        Look::load(&folder, &Choice::of(&settings, projects.first().map(|first| &*first.root)), 0).unwrap_or_default();
     let (to_viewer, to_jobs) = (post.clone(), post.clone());
     let terminal = Terminal::open(move |input| post(Wake::Terminal(input)))?;
     let mut app = App::new(

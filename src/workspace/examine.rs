@@ -69,7 +69,8 @@ impl Reader {
         };
         // Judged before the parse, which may outlast the tick in which a second write would go unnoticed.
         let stamp = content.as_ref().ok().map(|(stamp, _)| *stamp).filter(|stamp| stamp.is_conclusive());
-        let source = self.source.or_else(|| previous.and_then(|file| sources::named(file.source)));
+        let once_whole = previous.filter(|file| file.digest != 0);
+        let source = self.source.or_else(|| once_whole.and_then(|file| sources::named(file.source)));
         let (mut file, mut ties) = (None, None);
         match content {
             Err(error) if is_absent(&error) && !path.is_symlink() => return Some(Finding::Gone),

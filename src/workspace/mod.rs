@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-pub use project::{find_project, main_checkout};
+pub use project::{find_project, home, main_checkout};
 pub use read::read;
 pub use write::{create, lock, remove, rewrite};
 
@@ -48,17 +48,17 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// Reads nothing yet. `elsewhere` are files and folders of any format, relative to the root or absolute.
-    pub fn new(root: &Path, elsewhere: &[PathBuf]) -> Workspace {
+    /// Reads nothing yet. Without `home` it leaves out what sources keep there. `elsewhere` are files and folders of
+    /// any format, relative to the root or absolute.
+    pub fn new(root: &Path, home: Option<&Path>, elsewhere: &[PathBuf]) -> Workspace {
         let root = std::path::absolute(root).unwrap_or_else(|_| root.into());
-        let home = project::home();
         let named = elsewhere.iter().map(|path| root.join(path));
         let mut named: Vec<PathBuf> = named.map(|path| path.canonicalize().unwrap_or(path)).collect();
         let (mut shelves, mut exporters) = (Vec::new(), Vec::new());
         for &source in SOURCES {
             let (mut places, mut shared) = (Vec::new(), Vec::new());
             for location in source.locations() {
-                let path = match (location.path.strip_prefix("~/"), &home) {
+                let path = match (location.path.strip_prefix("~/"), home) {
                     (None, _) => root.join(location.path),
                     (Some(path), Some(home)) => shared.push_mut(home.join(path)).clone(),
                     (Some(_), None) => continue,
@@ -157,7 +157,8 @@ impl Workspace {
             for Place { path, .. } in &shelf.places {
                 let name = shelf.reader.name(path);
                 if !self.files().any(|file| file.path.starts_with(name)) {
-                    let unknown = || Fault::new(None, "holds nothing in a format that swarmdeck reads");
+                    let hint = if project::is_project(path) { "; it is a project, so name it with -C" } else { "" };
+                    let unknown = || Fault::new(None, format!("holds nothing in a format that swarmdeck reads{hint}"));
                     let fault = if path.is_dir() { None } else { read(path).err() };
                     problems.push(fault.unwrap_or_else(unknown).in_file(name));
                 }

@@ -35,11 +35,11 @@ pub fn main_checkout(dir: &Path) -> PathBuf {
     in_main().unwrap_or(dir)
 }
 
-pub(super) fn home() -> Option<PathBuf> {
+pub fn home() -> Option<PathBuf> {
     std::env::home_dir()?.canonicalize().ok()
 }
 
-fn is_project(folder: &Path) -> bool {
+pub(super) fn is_project(folder: &Path) -> bool {
     let marks = SOURCES.iter().flat_map(|source| source.locations()).filter(|location| location.marks_project);
     let exports = SOURCES.iter().filter_map(|source| Some(source.export()?.folder));
     marks.map(|location| location.path).chain(exports).chain(["swarmdeck.toml"]).any(|mark| folder.join(mark).exists())

@@ -31,14 +31,16 @@ pub struct Dialect {
     /// Words that a board of its kind has, though no task is in them now.
     implied: Vec<Text>,
     by_id: bool,
+    has_id_lists: bool,
 }
 
 impl Dialect {
     pub fn of(root: &Node, tasks: &Node) -> Dialect {
         let declared: Vec<_> = root.items_at("states").iter().filter_map(Node::text).map(Text::from).collect();
         let by_id = is_by_id(tasks);
+        let has_id_lists = ID_LISTS.iter().any(|(list, _)| root.at(list).is_some_and(Node::is_list));
         if !declared.is_empty() {
-            return Dialect { shown: declared, implied: Vec::new(), by_id };
+            return Dialect { shown: declared, implied: Vec::new(), by_id, has_id_lists };
         }
         let mut shown = Vec::<Text>::new();
         for word in members(tasks).filter_map(|(_, task)| STATUS.iter().find_map(|key| task.text_at(key))) {
@@ -51,7 +53,7 @@ impl Dialect {
         let is_newer = uses(&["dispatched", "executing"]) || (case == Case::Upper && !uses(&["in_progress"]));
         let listed = ["failed", "blocked"].into_iter().filter(|list| root.at(list).is_some_and(Node::is_list));
         let implied = if is_newer { NEWER } else { OLDER }.iter().copied().chain(listed);
-        Dialect { implied: implied.map(|word| case.spell(word)).collect(), shown, by_id }
+        Dialect { implied: implied.map(|word| case.spell(word)).collect(), shown, by_id, has_id_lists }
     }
 
     pub fn moves(&self) -> Arc<Moves> {
@@ -59,7 +61,8 @@ impl Dialect {
             return read_only(CHAINED);
         }
         let routes = routes(|step| self.word(step).map_or(Route::Remember, |word| Route::Write(word.clone())));
-        Arc::new(Moves { routes, counts_resumes: true, ..Moves::default() })
+        let upkeep = self.has_id_lists.then_some("the board's id lists kept in step");
+        Arc::new(Moves { routes, counts_resumes: true, upkeep, ..Moves::default() })
     }
 
     pub fn word(&self, step: Move) -> Option<&Text> {

@@ -16,7 +16,7 @@ pub use editor::Editor;
 pub use fields::{Faults, Fields, FromNode};
 pub use markdown::{FrontMatter, front_matter, heading, read_loosely};
 pub use render::yaml_document;
-pub use text::{MAX_FILE_BYTES, conflict, decode};
+pub use text::{MAX_FILE_BYTES, conflict, decode, decode_noting};
 pub use time::{Universal, time};
 pub use tree::Node;
 

@@ -107,6 +107,8 @@ fn times_are_read_in_the_usual_spellings() {
         "2026-03-14T09-30-00Z",
         "20260314T093000Z",
         "Sat, 14 Mar 2026 09:30:00 GMT",
+        "Sat Mar 14 09:30:00 UTC 2026",
+        "Sat Mar 14 2026 18:30:00 GMT+0900 (Japan Standard Time)",
         "1773480600",
         "1773480600.0",
         "1773480600000",
@@ -118,8 +120,15 @@ fn times_are_read_in_the_usual_spellings() {
     }
     let local =
         |hour, minute| Some(Time(Local.with_ymd_and_hms(2026, 3, 14, hour, minute, 0).unwrap().timestamp_millis()));
-    let zoneless =
-        ["2026-03-14T21:30:00", "2026/3/14 21:30", "3/14/2026 9:30:00 PM", "14.03.2026 21:30", "20260314213000"];
+    let zoneless = [
+        "2026-03-14T21:30:00",
+        "2026/3/14 21:30",
+        "3/14/2026 9:30:00 PM",
+        "14.03.2026 21:30",
+        "20260314213000",
+        "2026-03-14 21:30:00,000",
+        "Sat Mar 14 21:30:00 2026",
+    ];
     for text in zoneless {
         assert_eq!(time(text), local(21, 30), "{text}");
     }

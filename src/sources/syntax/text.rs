@@ -4,22 +4,29 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
+use super::Faults;
 use crate::model::Fault;
 
 pub const MAX_FILE_BYTES: u64 = 128 << 20;
 
 /// UTF-8, or the UTF-16 that a byte order mark announces. The mark is left out.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Fault> {
+    let faults = Faults::default();
+    let text = decode_noting(bytes, &faults)?;
+    faults.take().pop().map_or(Ok(text), Err)
+}
+
+/// For text that is only read: a byte that is not valid costs its own character, and is noted.
+pub fn decode_noting<'a>(bytes: &'a [u8], faults: &Faults) -> Result<Cow<'a, str>, Fault> {
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(Fault::new(None, format!("the file is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)));
     }
-    match UTF_8.decode(bytes) {
-        (text, _, false) => Ok(text),
-        (text, encoding, true) => {
-            let line = text.find('\u{fffd}').map(|at| line_of(&text, at));
-            Err(Fault::new(line, format!("the text is not valid {}; save the file as UTF-8", encoding.name())))
-        }
+    let (text, encoding, damaged) = UTF_8.decode(bytes);
+    if damaged {
+        let line = text.find('\u{fffd}').map(|at| line_of(&text, at));
+        faults.add(Fault::new(line, format!("the text is not valid {}; save the file as UTF-8", encoding.name())));
     }
+    Ok(text)
 }
 
 /// Text in the encoding of `original`, with its byte order mark.

@@ -29,9 +29,19 @@ impl FromNode for Universal {
     }
 }
 
-const DATES: &[&str] =
-    &["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%B %d, %Y", "%B %d %Y", "%d %B %Y", "%d-%B-%Y", "%Y%m%d"];
-const CLOCKS: &[&str] = &["%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M", "%H-%M-%S", "%H%M%S"];
+const DATES: &[&str] = &[
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%Y年%m月%d日",
+    "%B %d, %Y",
+    "%B %d %Y",
+    "%d %B %Y",
+    "%d-%B-%Y",
+    "%Y%m%d",
+    "%a %B %d %Y",
+];
+const CLOCKS: &[&str] = &["%I:%M:%S %p", "%I:%M %p", "%H:%M:%S,%3f", "%H:%M:%S%.f", "%H:%M", "%H-%M-%S", "%H%M%S"];
 
 fn parse(text: &str, zone: &impl TimeZone) -> Option<Time> {
     if let Ok(exact) = DateTime::parse_from_rfc3339(text) {
@@ -53,6 +63,15 @@ fn from_epoch(epoch: f64) -> Option<Time> {
 }
 
 fn written(text: &str, zone: &impl TimeZone) -> Option<Time> {
+    // `date` puts the year last, and JavaScript ends with the zone's name in brackets.
+    let text = match text.split_whitespace().collect::<Vec<_>>()[..] {
+        [day_name, month, day, clock, ref zone @ .., year]
+            if clock.contains(':') && year.len() == 4 && day_name.len() == 3 && month.len() == 3 =>
+        {
+            &format!("{day_name} {month} {day} {year} {clock} {}", zone.concat())
+        }
+        _ => text.split_once(" (").map_or(text, |(moment, _)| moment),
+    };
     let (date, rest) = date(text)?;
     let (clock, rest) = match rest.trim_start_matches([' ', 'T', 't', ',', '_']) {
         "" => (NaiveTime::MIN, ""),

@@ -10,6 +10,7 @@ use super::*;
 use crate::model::{Plan, PlanOrigin, PlanText, Ruling, digest};
 use crate::tui::jobs::{Answer, Branch, Job, Reviewed};
 use crate::tui::layout::{self, Panes};
+use crate::tui::look::Choice;
 use crate::tui::sheets::{self, Link};
 use crate::tui::viewer::{self, Request};
 
@@ -220,11 +221,9 @@ impl App {
         let trying = self.overlay.as_ref().and_then(Overlay::theme_on_trial);
         let theme = trying.or(self.chosen_theme.as_deref()).unwrap_or(&self.settings().theme).to_owned();
         if self.background.look.ask(&theme, self.now.0 as u64 / 1000) {
-            self.effects.push(Effect::Job(Job::Look {
-                theme,
-                keymap: self.settings().keymap.clone(),
-                known: self.look.stamp,
-            }));
+            let root = self.projects.first().map(|watched| watched.snapshot.project.root.as_path());
+            let choice = Choice { theme, ..Choice::of(self.settings(), root) };
+            self.effects.push(Effect::Job(Job::Look { choice, known: self.look.stamp }));
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use toml::{Spanned, Value};
 
+use crate::config::line_at;
 use crate::model::Fault;
 
 pub struct Setting {
@@ -14,7 +15,7 @@ pub struct Setting {
 
 /// The settings of a file, in the order that they are written.
 pub fn settings(text: &str) -> Result<Vec<Setting>, Fault> {
-    let line = |offset: usize| text.bytes().take(offset).filter(|&byte| byte == b'\n').count() as u32 + 1;
+    let line = |offset| line_at(text, offset);
     let table: BTreeMap<Spanned<String>, Value> =
         toml::from_str(text).map_err(|error| Fault::new(error.span().map(|span| line(span.start)), error.message()))?;
     let setting = |(name, value): (Spanned<String>, Value)| Setting {

@@ -16,7 +16,8 @@ pub use keymap::{Keymap, Meaning, spell};
 pub use layer::Layered;
 pub use theme::Theme;
 
-use crate::model::{Fault, Problem, digest};
+use crate::config;
+use crate::model::{Fault, Problem, Settings, digest};
 
 pub struct Look {
     pub theme: Theme,
@@ -35,17 +36,31 @@ impl Default for Look {
     }
 }
 
+/// The names that the operator has chosen.
+pub struct Choice {
+    pub theme: String,
+    pub keymap: String,
+    /// The project whose configuration may have named them.
+    pub root: Option<PathBuf>,
+}
+
+impl Choice {
+    pub fn of(settings: &Settings, root: Option<&Path>) -> Choice {
+        Choice { theme: settings.theme.clone(), keymap: settings.keymap.clone(), root: root.map(Into::into) }
+    }
+}
+
 impl Look {
     /// The look, unless it would be the one with the stamp `known`. `folder` is the user's configuration folder,
     /// and whatever is wrong there costs only itself.
-    pub fn load(folder: &Path, theme: &str, keymap: &str, known: u64) -> Option<Look> {
+    pub fn load(folder: &Path, Choice { theme, keymap, root }: &Choice, known: u64) -> Option<Look> {
         let texts = [file::<Theme>(folder, theme), file::<Keymap>(folder, keymap)].map(std::fs::read_to_string);
         let themes = available::<Theme>(folder);
-        let stamp = digest(format!("{theme} {keymap} {texts:?} {themes:?}"));
+        let stamp = digest(format!("{theme} {keymap} {root:?} {texts:?} {themes:?}"));
         let ([theme_text, keymap_text], mut problems) = (texts, Vec::new());
         (stamp != known).then(|| Look {
-            theme: make(folder, theme, theme_text, &mut problems),
-            keymap: make(folder, keymap, keymap_text, &mut problems),
+            theme: make(folder, root.as_deref(), theme, theme_text, &mut problems),
+            keymap: make(folder, root.as_deref(), keymap, keymap_text, &mut problems),
             themes,
             problems,
             stamp,
@@ -57,16 +72,23 @@ fn file<T: Layered>(folder: &Path, name: &str) -> PathBuf {
     folder.join(format!("{}s/{name}.toml", T::KIND))
 }
 
-fn make<T: Layered>(folder: &Path, name: &str, own: io::Result<String>, problems: &mut Vec<Problem>) -> T {
+fn make<T: Layered>(
+    folder: &Path,
+    root: Option<&Path>,
+    name: &str,
+    own: io::Result<String>,
+    problems: &mut Vec<Problem>,
+) -> T {
     let (made, faults) = match (own, T::built_in(name)) {
         (Ok(text), _) => T::customised(name, &text),
         (Err(error), built_in) if error.kind() != ErrorKind::NotFound => {
             (built_in.unwrap_or_else(T::standard), vec![Fault::new(None, error.to_string())])
         }
-        (Err(_), Some(built_in)) => (built_in, Vec::new()),
+        (Err(_), Some(built_in)) => return built_in,
         (Err(_), None) => {
             let unknown = layer::unknown(T::KIND, name, available::<T>(folder).iter().map(String::as_str));
-            (T::standard(), vec![Fault::new(None, unknown)])
+            problems.push(config::blame(root, T::KIND, unknown));
+            return T::standard();
         }
     };
     problems.extend(faults.into_iter().map(|fault| fault.in_file(file::<T>(folder, name))));

@@ -137,7 +137,7 @@ fn next(app: &App, item: Item, entry: &Entry) -> Option<String> {
         _ if entry.story().overwritten => format!("{} to apply your change again", key(Reapply)),
         (Some(Need::Approval), _) if entry.folded => format!("{} to approve it with its plan", key(Plans)),
         (Some(Need::Approval), _) => {
-            format!("{} to review it, {} to approve, {} to send it back", key(Open), key(Approve), key(Reject))
+            format!("{} to review it, {} to approve, {} to reject", key(Open), key(Approve), key(Reject))
         }
         (Some(Need::Mismatch), State::Running) => format!("{} to mark it as handed in", key(Approve)),
         (Some(Need::Mismatch | Need::Failed), _) if handed_in => {

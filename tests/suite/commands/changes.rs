@@ -180,3 +180,37 @@ fn crash_recovery_does_not_call_a_torn_board_nothing_to_do() {
     sandbox.write(BOARD, &STUCK[..40]);
     assert!(sandbox.refused(&["resume", "--all"]).contains(".swarm/board.json:2"));
 }
+
+#[test]
+fn a_task_follows_its_folder_again_once_it_has_moved() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".kenaz/tasks/proposed/A.yaml", "title: a\n");
+    sandbox.ok(&["approve", "A"]);
+    let move_to = |from: &str, to: &str| {
+        let [from, to] = [from, to].map(|folder| sandbox.path(".kenaz/tasks").join(folder));
+        std::fs::rename(from, to).unwrap();
+        sandbox.status_of("A")["state"].clone()
+    };
+    assert_eq!(move_to("proposed", "failed"), "failed");
+    sandbox.ok(&["resume", "A"]);
+    assert_eq!(sandbox.status_of("A")["state"], "queued");
+    assert_eq!(move_to("failed", "done"), "done");
+}
+
+#[test]
+fn notes_of_an_odd_shape_do_not_stand_in_the_way() {
+    let sandbox = Sandbox::new();
+    sandbox.task("A", "status: pending\nnotes: {a: b}\n");
+    sandbox.ok(&["block", "A", "--note", "later"]);
+    assert_eq!(sandbox.read(task_file("A")), "status: blocked\nnotes: {a: b}\n");
+    assert!(sandbox.ok(&["show", "A"]).contains("later"));
+}
+
+#[test]
+fn the_steps_name_what_else_changes_in_the_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".swarm/board.json", r#"{"tasks": [{"id": "a", "status": "failed"}], "failed": ["a"]}"#);
+    sandbox.write(".ack/tasks.yaml", "updatedAt: 1\ntasks: [{id: b, status: blocked}]\n");
+    let steps = sandbox.ok(&["resume", "a", "b", "--dry-run"]);
+    assert!(steps.contains("id lists kept in step") && steps.contains("updatedAt refreshed"), "{steps}");
+}

@@ -78,3 +78,16 @@ fn several_projects_share_one_board_and_an_id_finds_its_own() {
     assert_eq!(there.status_of("B")["state"], "queued");
     assert_eq!(here.json(&["-C", ".", "status"])["tasks"].as_array().unwrap().len(), 1);
 }
+
+#[test]
+fn doctor_places_an_unknown_theme_or_keymap_where_it_was_named() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("mouse = false\ntheme = 'mine'\nkeymap = 'emcas'\n");
+    sandbox.write(sandbox.home.join(".config/swarmdeck/themes/mine.toml"), "\nacent = 'red'\n");
+    let doctor = sandbox.run(&["doctor"]);
+    assert_eq!(doctor.code, 1);
+    assert!(doctor.out.contains("config.toml:3: there is no keymap called `emcas`; the nearest is `emacs`"));
+    assert!(doctor.out.contains("mine.toml:2: "), "{doctor:?}");
+    sandbox.write("swarmdeck.toml", "# Ours\ntheme = 'drak'\n");
+    assert!(sandbox.run(&["doctor"]).out.contains("swarmdeck.toml:2: there is no theme called `drak`"));
+}

@@ -123,3 +123,30 @@ fn acting_in_the_demo_moves_the_swarm_on() {
     terminal.see_row(&["T-142", "done"]).see_row(&["T-137", "done"]).see_row(&["T-152", "done"]).quit();
     assert!(!folder.exists());
 }
+
+#[test]
+fn show_gives_both_tasks_that_share_an_id() {
+    let sandbox = Sandbox::new();
+    sandbox.task("A", "title: First\n");
+    sandbox.task("B", "id: A\ntitle: Second\n");
+    let shown = sandbox.ok(&["show", "A"]);
+    assert!(["First", "Second", "more than one task"].iter().all(|part| shown.contains(part)), "{shown}");
+}
+
+#[test]
+fn a_file_that_is_broken_at_first_sight_is_a_problem_wherever_it_lies() {
+    let sandbox = Sandbox::new();
+    sandbox.write("list/1.json", r#"{"id": "1", "subject": "a", "status": "pending", "blockedBy": []}"#);
+    sandbox.write("list/2.json", r#"{"id": "2", "sub"#);
+    sandbox.write("list/3.yaml", "title: a: b\n");
+    sandbox.write("tasks.yaml", "tasks:\n  - id: a\n    title: Fix: it\n    status: open\n");
+    sandbox.write(".beads/issues.jsonl", b"{\"id\": \"b\"}\n{\"id\": \"c\", \"title\": \"caf\xe9\"}\n");
+    let status = sandbox.json(&["--source", "list", "status"]);
+    let all = |list: &str, key: &str| {
+        let mut found: Vec<_> = status[list].as_array().unwrap().iter().map(|it| it[key].as_str().unwrap()).collect();
+        found.sort();
+        found
+    };
+    assert_eq!(all("tasks", "id"), ["1", "b", "c"]);
+    assert_eq!(all("problems", "file"), [".beads/issues.jsonl", "list/2.json", "list/3.yaml", "tasks.yaml"]);
+}

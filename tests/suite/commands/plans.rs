@@ -89,6 +89,32 @@ fn a_plan_that_changes_is_not_approved_unseen() {
     sandbox.ok(&["approve", &id]);
     sandbox.write("plan.md", "# Plan\n\nDelete everything.\n");
     assert_eq!(plan(&sandbox, &id)["state"], "pending");
+    assert!(sandbox.refused(&["approve", &id]).contains("+Delete everything."));
+}
+
+#[test]
+fn a_waiter_hears_that_the_decision_is_on_another_text() {
+    let sandbox = Sandbox::new();
+    sandbox.write("plan.md", "# Mine\n");
+    let waiter = sandbox.command(&["plan", "submit", "plan.md", "--wait"]).stdout(Stdio::piped()).spawn().unwrap();
+    wait_until("the plan is listed", || sandbox.json(&["status"])["plans"][0]["id"] == "p-1");
+    sandbox.ok(&["approve", &submit(&sandbox, "plan.md", "---\nTheirs: in two: steps\n---\n# Theirs\n")]);
+    assert!(String::from_utf8(waiter.wait_with_output().unwrap().stdout).unwrap().contains("revised after you"));
+}
+
+#[test]
+fn a_plan_stays_pending_while_its_tasks_could_not_be_created() {
+    for (file, content, cause) in [
+        (".swarm/board.json", r#"{"tasks": [{"id": "A", "status": "completed"}"#, "the board is broken"),
+        (".kenaz/tasks/active/A.yaml", "title: [", "file name is taken: A"),
+        (".kenaz/tasks/active/B.yaml", "id: other", "file name is taken: B"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(file, content);
+        let id = submit(&sandbox, "plan.yaml", PLAN);
+        assert!(sandbox.refused(&["approve", &id]).contains(cause), "{cause}");
+        assert_eq!(plan(&sandbox, &id)["state"], "pending");
+    }
 }
 
 #[test]
@@ -125,12 +151,12 @@ fn tasks_go_on_the_board_where_that_is_the_only_source() {
 fn an_approval_that_is_cut_short_is_completed_later_and_overwrites_nothing() {
     let sandbox = Sandbox::new();
     let id = submit(&sandbox, "plan.yaml", PLAN);
-    sandbox.task("B", "id: someone-elses\nstatus: done\n");
+    std::fs::create_dir_all(sandbox.path(task_file("B"))).unwrap();
     assert_eq!(sandbox.run(&["approve", &id]).code, 1);
-    assert_eq!(sandbox.read(task_file("B")), "id: someone-elses\nstatus: done\n");
+    assert!(sandbox.run(&["plan", "wait", &id, "--timeout", "1ms"]).err.contains("still undecided"));
     sandbox.task("A", &(sandbox.read(task_file("A")) + "touched: true\n"));
 
-    std::fs::remove_file(sandbox.path(task_file("B"))).unwrap();
+    std::fs::remove_dir(sandbox.path(task_file("B"))).unwrap();
     assert_eq!(sandbox.json(&["status"])["tasks"].as_array().unwrap().len(), 3);
     assert!(sandbox.read(task_file("A")).contains("touched"));
 }
@@ -176,8 +202,14 @@ fn a_boards_plan_waits_until_the_board_starts() {
     assert_eq!(sandbox.json(&["status"])["plans"], serde_json::json!([]));
     board("pending");
     assert_eq!(sandbox.status_of("a")["approved"], false);
+    let submitted = submit(&sandbox, ".swarm/plan.md", "# Outline\n");
     sandbox.ok(&["approve", "swarm-plan"]);
     assert_eq!(sandbox.status_of("a")["approved"], true);
+    sandbox.ok(&["plan", "wait", &submitted]);
+
+    sandbox.ok(&["reject", "swarm-plan", "--force", "--note", "no"]);
+    board("in_progress");
+    assert_eq!(sandbox.needs("a"), ["mismatch"]);
 }
 
 #[test]
@@ -227,6 +259,12 @@ fn approving_a_revision_does_not_release_what_it_dropped_or_changed() {
     );
     sandbox.task("A", &sandbox.read(task_file("A")).replace("Wipe it", "Back it up"));
     assert_eq!(sandbox.status_of("A")["approved"], true);
+
+    approve("{id: A, title: Back it up}, {id: C, title: Same, depends_on: A}, {id: D, title: New, role: tester}");
+    assert_eq!(["A", "C", "D"].map(|id| sandbox.status_of(id)["approved"] == true), [true, false, false]);
+    sandbox.task("C", &sandbox.read(task_file("C")).replace("[]", "[A]"));
+    sandbox.ok(&["approve", "D"]);
+    assert_eq!(["C", "D"].map(|id| sandbox.status_of(id)["approved"] == true), [true, true]);
 }
 
 #[test]

@@ -45,7 +45,8 @@ fn what_leads_outside_or_would_block_is_named_and_not_opened() {
     std::os::unix::fs::symlink(sandbox.home.join("secret"), sandbox.path("link.log")).unwrap();
     sandbox.allow(&["mkfifo"]);
     finish(&mut sandbox.program("mkfifo", &["pipe.log"]));
-    let Finished { out, err, .. } = sandbox.run(&["logs", "T-1"]);
+    let Finished { code, out, err } = sandbox.run(&["logs", "T-1"]);
+    assert_eq!(code, 1);
     assert!(out.ends_with("fine\n") && out.contains("shot.png is not text") && !out.contains("password"), "{out}");
     for refusal in ["secret leads outside", "link.log leads outside", "pipe.log is not a regular file"] {
         assert!(err.contains(refusal), "{err}");

@@ -8,7 +8,7 @@ use swarmdeck::tui::app::Message;
 
 use super::rig::{ROOT, Rig, Scene};
 use super::scenes::{broken, busy, calm, wide_characters};
-use crate::support::task_file;
+use crate::support::{BINARY, Sandbox, Terminal, task_file};
 
 /// A name, a project, and the keys that lead to the screen.
 pub type Screen = (&'static str, fn() -> Scene, &'static str);
@@ -91,8 +91,12 @@ fn read_only() -> Scene {
 const SIZES: [(u16, u16); 2] = [(80, 24), (160, 45)];
 
 fn check(name: &str, rig: impl Fn(u16, u16) -> Rig) {
+    check_text(name, |width, height| rig(width, height).with_output().text());
+}
+
+fn check_text(name: &str, text: impl Fn(u16, u16) -> String) {
     let screens = SIZES.map(|(width, height)| {
-        format!("{:═<1$}\n{2}\n", format!("═ {width}x{height} "), width.into(), rig(width, height).with_output().text())
+        format!("{:═<1$}\n{2}\n", format!("═ {width}x{height} "), width.into(), text(width, height))
     });
     let text = screens.concat().replace(env!("CARGO_PKG_VERSION"), "X.Y.Z");
     insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, { insta::assert_snapshot!(name, text) });
@@ -191,6 +195,19 @@ fn one_file() {
         sandbox.write("deploy.yml", "replicas: 9\n");
         let (root, scope_paths) = (sandbox.root.clone(), vec!["src".into()]);
         Subject::Diff { dir: root.clone(), root, branch: String::new(), scope_paths }
+    });
+}
+
+/// In a terminal of its own, since the environment decides how a picture is drawn.
+#[test]
+fn picture() {
+    let sandbox = Sandbox::new();
+    let stripes = |_, y: u32| image::Rgb([(y / 2) as u8; 3]);
+    image::RgbImage::from_fn(800, 480, stripes).save(sandbox.path("shot.png")).unwrap();
+    check_text("picture", |width, height| {
+        let mut terminal = Terminal::start(sandbox.in_terminal(BINARY, &["view", "shot.png"]), width, height);
+        let text = terminal.see("800 × 480").see("? help").text();
+        text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
     });
 }
 

@@ -65,7 +65,7 @@ impl Scene {
     }
 
     pub fn snapshot(&self, now: Time) -> Arc<Snapshot> {
-        let mut workspace = Workspace::new(&self.sandbox.root, &[]);
+        let mut workspace = Workspace::new(&self.sandbox.root, None, &[]);
         workspace.scan(&|_, _| ());
         let files: Vec<_> = workspace.files().cloned().collect();
         let mut records = self.records.clone();

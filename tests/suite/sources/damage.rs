@@ -11,7 +11,7 @@ use super::*;
 fn every_file() -> Vec<File> {
     let mut files = vec![File::of("reeve", "ledger.json"), File::of("reeve", "plan-gate/ses_1.json")];
     for root in PROJECTS.iter().map(|(project, _)| fixtures().join(project)) {
-        let mut workspace = Workspace::new(&root, &[]);
+        let mut workspace = Workspace::new(&root, None, &[]);
         workspace.scan(&|_, _| {});
         // Gates and teams in the home folder of whoever runs the tests are no fixtures.
         let own = workspace.files().filter(|file| file.path.is_relative());

@@ -6,7 +6,7 @@ use swarmdeck::workspace::{Workspace, find_project, main_checkout};
 use crate::support::*;
 
 fn scanned(sandbox: &Sandbox, elsewhere: &[std::path::PathBuf]) -> Workspace {
-    let mut workspace = Workspace::new(&sandbox.root, elsewhere);
+    let mut workspace = Workspace::new(&sandbox.root, Some(&sandbox.home), elsewhere);
     workspace.scan(&|_, _| ());
     workspace
 }

@@ -21,7 +21,7 @@ impl Watching {
     fn start(sandbox: &Sandbox) -> Watching {
         let (wake, wakes) = crossbeam_channel::bounded(1);
         let stall = Arc::new(Mutex::new(()));
-        let (mut workspace, gate) = (Workspace::new(&sandbox.root, &[]), stall.clone());
+        let (mut workspace, gate) = (Workspace::new(&sandbox.root, Some(&sandbox.home), &[]), stall.clone());
         workspace.watch(move || {
             wake.try_send(()).ok();
             drop(gate.lock());
