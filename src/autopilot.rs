@@ -13,7 +13,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use crate::actions::policy::{self, Agenda};
 use crate::actions::{Action, Refusal, Request, propose};
 use crate::engine::{self, Alerter, Engine, Options, Watch};
-use crate::model::{Key, Mode, Report, Shift, one_line};
+use crate::model::{Key, Mode, Report, Shift, State, one_line};
 use crate::platform::{self, process};
 
 /// How long a task is left alone after a request for it went wrong.
@@ -48,7 +48,7 @@ pub fn run(options: Options, mode: Mode, until_idle: bool) -> Result<()> {
     pilot.alert(true);
     let engine = &mut pilot.watch.engine;
     engine.update_shift(|shift| shift.ended_at = Some(platform::now()))?;
-    engine.log("autopilot", "Stop".into(), why.into())?;
+    engine.log("autopilot", "End the shift".into(), why.into())?;
     pilot.voice.say(&format!("Stopped: {why}. {}", Report::of(&engine.refresh(), pilot.shift.started_at).headline()));
     pilot.voice.finish();
     Ok(())
@@ -108,7 +108,7 @@ impl Pilot {
                     self.alerter.hurry();
                 }
                 self.alert(false);
-                (wake_at, acted) = (agenda.wake_at, self.work_through(&agenda));
+                (wake_at, acted) = (agenda.wake_at, self.work_through(&agenda, stop));
                 if until_idle && agenda.idle && !acted {
                     return "nothing more can be done";
                 }
@@ -129,7 +129,7 @@ impl Pilot {
     }
 
     /// Returns whether it did anything.
-    fn work_through(&mut self, agenda: &Agenda) -> bool {
+    fn work_through(&mut self, agenda: &Agenda, stop: &Receiver<()>) -> bool {
         let paused = agenda.pause.as_ref().map(ToString::to_string);
         let paced = paused != self.shift.paused;
         if paced {
@@ -144,7 +144,7 @@ impl Pilot {
                 engine.update_shift(|shift| shift.paused = paused).and(engine.log(action, summary.into(), why));
             self.note(recorded);
         }
-        for (task, request, revision) in &agenda.requests {
+        for (task, request, revision) in agenda.requests.iter().take_while(|_| stop.is_empty()) {
             match self.watch.engine.perform(request, *revision) {
                 Ok(receipt) if receipt.failures.is_empty() => {
                     self.voice.say(&format!("{}: {}", receipt.proposal.summary, request.why))
@@ -171,7 +171,10 @@ impl Pilot {
 
     fn rest(&mut self, task: &Key, why: &str) {
         self.voice.say(&format!("Not done: {why}"));
-        self.troubles.insert(task.clone(), format!("cannot go on with {}: {why}", task.id()));
+        // A task that it has blocked gives the reason itself, and for as long as that holds.
+        if self.watch.engine.snapshot().entry(task).is_none_or(|entry| entry.state != State::Blocked) {
+            self.troubles.insert(task.clone(), format!("cannot go on with {}: {why}", task.id()));
+        }
         self.resting.insert(task.clone(), Instant::now() + REST);
     }
 

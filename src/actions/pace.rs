@@ -1,6 +1,7 @@
 //! How much the autopilot may start: what it checks at bedtime, when it pauses, and what there is room for.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::policy::drives;
 use super::proposal::{Checked, Planner, refuse};
@@ -50,7 +51,7 @@ pub(super) fn pause(snapshot: &Snapshot, shift: &Shift, now: Time) -> Option<Pau
     }
     let request = Request::from(Action::Autopilot(Some(shift.mode)));
     let unfit = Planner::new(snapshot, &request, now).fit_for(shift.mode).err();
-    let spent = costs(snapshot, shift).sum();
+    let (spent, _) = costs(snapshot, shift);
     let budget = snapshot.settings().limits.budget_usd.filter(|&budget| spent >= budget);
     let limited = snapshot.runs.iter().filter_map(|run| run.rate_limited_until).max().filter(|&until| until > now);
     (unfit.map(|refusal| Pause::Unfit(refusal.why)))
@@ -59,8 +60,22 @@ pub(super) fn pause(snapshot: &Snapshot, shift: &Shift, now: Time) -> Option<Pau
         .or(limited.map(Pause::RateLimit))
 }
 
-fn costs<'a>(snapshot: &'a Snapshot, shift: &'a Shift) -> impl Iterator<Item = f64> + 'a {
-    snapshot.runs.iter().filter(|run| run.queued_at >= shift.started_at).filter_map(|run| run.usage.cost_usd)
+/// What the shift has spent, and what its next agent may cost: as much as its dearest, or else as any before it.
+fn costs(snapshot: &Snapshot, shift: &Shift) -> (f64, Option<f64>) {
+    let own = || snapshot.runs.iter().filter(|run| run.queued_at >= shift.started_at);
+    let dearest = |runs: &mut dyn Iterator<Item = &Arc<Run>>| {
+        runs.filter_map(|run| run.usage.cost_usd).filter(|&cost| cost > 0.0).reduce(f64::max)
+    };
+    let likely = dearest(&mut own()).or_else(|| dearest(&mut snapshot.runs.iter()));
+    // An agent that is killed reports nothing, and was not free.
+    let killed = |run: &Run| {
+        let cut_short = matches!(run.state, RunState::TimedOut | RunState::Stopped | RunState::Lost);
+        cut_short && run.started_at.is_some() && run.spec.agent.is_some()
+    };
+    let spent = own().filter_map(|run| run.usage.cost_usd.or(likely.filter(|_| killed(run)))).sum();
+    // A model that runs for nothing has said so by now.
+    let is_free = || own().any(|run| run.state == RunState::Succeeded && run.usage.cost_usd == Some(0.0));
+    (spent, likely.or_else(|| is_free().then_some(0.0)))
 }
 
 /// The streak ends with any verdict that is not a failure, and starts afresh when the operator steps in.
@@ -94,6 +109,27 @@ fn failures_in_a_row(snapshot: &Snapshot, shift: &Shift) -> Option<Vec<Text>> {
     (tasks.len() == most).then_some(tasks)
 }
 
+fn edits_root(run: &Run) -> bool {
+    run.spec.kind.edits() && run.spec.place == Place::Root
+}
+
+/// Its checks have failed while another task's agent was editing the same folder, so the fault may not be its own.
+pub(super) fn was_disturbed(snapshot: &Snapshot, entry: &Entry) -> bool {
+    let failed = entry.standing_failure().is_some_and(|failure| failure.method == Method::Checks);
+    let checks =
+        entry.story().runs.iter().rfind(|run| run.spec.kind == Work::Verify && run.state == RunState::Succeeded);
+    checks
+        .filter(|checks| failed && checks.spec.place == Place::Root && !entry.tried_since(checks.queued_at))
+        .is_some_and(|checks| {
+            let overlaps = |run: &Run| {
+                run.started_at.is_some()
+                    && run.started_at < checks.ended_at
+                    && run.ended_at.is_none_or(|ended| Some(ended) > checks.started_at)
+            };
+            snapshot.runs.iter().any(|run| edits_root(run) && overlaps(run))
+        })
+}
+
 /// The limits, less what is running and what has been decided in this turn.
 pub(super) struct Room<'a> {
     snapshot: &'a Snapshot,
@@ -101,8 +137,12 @@ pub(super) struct Room<'a> {
     busy: Vec<Option<&'a str>>,
     /// Tasks whose unfinished work lies in the project root.
     in_root: Vec<&'a Entry>,
-    /// How many agents the rest of the budget would pay for, going by the dearest run so far.
+    /// How many agents the rest of the budget would pay for. One, until a first cost is known.
     affordable: usize,
+    /// An agent is at work in the project root.
+    editing_root: bool,
+    /// Checks are to have the project root to themselves, so no such agent may start.
+    hushed: bool,
 }
 
 impl<'a> Room<'a> {
@@ -119,18 +159,33 @@ impl<'a> Room<'a> {
                     && entry.standing_failure().is_none()
             }
         };
-        let left = snapshot.settings().limits.budget_usd.map(|budget| budget - costs(snapshot, shift).sum::<f64>());
-        let dearest = costs(snapshot, shift).fold(0.0, f64::max);
+        let (spent, likely) = costs(snapshot, shift);
+        let left = snapshot.settings().limits.budget_usd.map(|budget| budget - spent);
+        let checks_again = |run: &Run| {
+            let entry = run.spec.task.as_ref().and_then(|key| snapshot.entry(key));
+            run.spec.kind == Work::Verify && entry.is_some_and(|entry| was_disturbed(snapshot, entry))
+        };
         Room {
             snapshot,
-            busy: live.map(|run| Some(run.spec.role.as_str()).filter(|_| run.spec.kind != Work::Verify)).collect(),
+            busy: live
+                .clone()
+                .map(|run| Some(run.spec.role.as_str()).filter(|_| run.spec.kind != Work::Verify))
+                .collect(),
             in_root: snapshot.entries.iter().filter(in_root).collect(),
-            affordable: left.map_or(usize::MAX, |left| ((left / dearest) as usize).max(1)),
+            affordable: left.map_or(usize::MAX, |left| likely.map_or(1, |likely| ((left / likely) as usize).max(1))),
+            editing_root: live.clone().any(|run| edits_root(run)),
+            hushed: live.clone().any(|run| checks_again(run)),
         }
     }
 
     fn works_in_root(&self, role: &Role) -> bool {
         role.kind.edits() && (!self.snapshot.project.in_git || self.snapshot.runs_in_place(role))
+    }
+
+    /// Keeps new agents out of the project root, and says whether the last one has left it.
+    pub fn hush(&mut self) -> bool {
+        self.hushed = true;
+        !self.editing_root
     }
 
     /// Without a role it is a run of the checks.
@@ -146,7 +201,7 @@ impl<'a> Room<'a> {
         };
         role.max_runs.is_none_or(|most| alike < most as usize)
             && self.busy.iter().flatten().count() < self.affordable
-            && !(self.works_in_root(role) && self.in_root.iter().any(collides))
+            && !(self.works_in_root(role) && (self.hushed || self.in_root.iter().any(collides)))
     }
 
     pub fn take(&mut self, entry: &'a Entry, role: Option<&'a Role>) {
@@ -175,6 +230,7 @@ impl Planner<'_> {
             {
                 return refuse(format!("{name} needs {agent}, which is not on PATH"));
             }
+            self.can_start(name, &role.command)?;
             if settings.limits.budget_usd.is_some() && !agent.is_some_and(Agent::reports_cost) {
                 return refuse(format!(
                     "budget_usd cannot be kept, because {name} reports no cost; only claude and opencode do"
@@ -184,7 +240,20 @@ impl Planner<'_> {
                 return refuse(format!("the reviewer {name} must have kind = \"review\""));
             }
         }
+        snapshot
+            .project
+            .checks
+            .level_one()
+            .into_iter()
+            .try_for_each(|(step, command)| self.can_start(step, command))?;
         self.can_verify()
+    }
+
+    fn can_start(&self, name: &str, command: &[String]) -> Checked {
+        match command.first().filter(|program| self.snapshot.project.missing_programs.contains(program)) {
+            Some(program) => refuse(format!("{name} needs {program}, and there is no such program")),
+            None => Ok(()),
+        }
     }
 
     /// What a shift is about to work on, for the operator to read before going to bed.

@@ -86,6 +86,8 @@ impl Planner<'_> {
         }
         let left_out = content.tasks.iter().map(|task| &task.id).filter(|id| left_out.contains(id)).cloned().collect();
         let decision = Decision { approved: true, note: note.into(), at: self.now, left_out };
+        let findings = review.critic.iter().flat_map(|run| &run.review).flat_map(|verdict| &verdict.findings);
+        self.proposal.advice.extend(findings.filter(|it| it.severity <= 2).map(|it| format!("The critic found {it}")));
         self.proposal.advice.extend(review.checks.iter().map(|check| format!("Advice: {}", check.message)));
         self.decide(&plan, content, decision)
     }

@@ -4,7 +4,7 @@
 
 use std::cmp::Reverse;
 
-use super::pace::{Pause, Room, pause};
+use super::pace::{Pause, Room, pause, was_disturbed};
 use super::{Action, Request, Revision, default_role, propose};
 use crate::model::*;
 
@@ -12,6 +12,8 @@ use crate::model::*;
 const TRIES_FOR_A_VERDICT: usize = 2;
 /// One review, one repair and one more review.
 const REVIEWS: usize = 2;
+/// Up to this many tasks are resumed one by one, each with a journal entry of its own.
+const SINGLE_RESUMES: usize = 20;
 
 /// What to do now, in order.
 #[derive(Debug, Default)]
@@ -105,7 +107,8 @@ pub fn agenda(snapshot: &Snapshot, shift: &Shift, resting: &dyn Fn(&Key) -> bool
             agenda.wake_at = Some(agenda.wake_at.map_or(intent.not_before, |at| at.min(intent.not_before)));
             continue;
         }
-        if (starts_run && !room.fits(entry, role)) || resting(&entry.key()) {
+        let crowded = intent.act == Act::Verify && was_disturbed(snapshot, entry) && !room.hush();
+        if crowded || (starts_run && !room.fits(entry, role)) || resting(&entry.key()) {
             continue;
         }
         let mut request = intent.request(entry);
@@ -125,10 +128,28 @@ pub fn agenda(snapshot: &Snapshot, shift: &Shift, resting: &dyn Fn(&Key) -> bool
         }
         agenda.requests.push((entry.key(), request, proposal.ok().map(|proposal| proposal.revision)));
     }
+    gather_resumes(&mut agenda, snapshot, now);
     let busy =
         shift.mode != Mode::Alert && snapshot.runs.iter().any(|run| run.state.is_live() || is_settling(run, now));
     agenda.idle = !busy && agenda.requests.is_empty() && !more_to_come;
     agenda
+}
+
+/// Each request looks at the whole project and rewrites a board, so after a crash they go as one.
+fn gather_resumes(agenda: &mut Agenda, snapshot: &Snapshot, now: Time) {
+    let is_resume = |(_, request, revision): &(Key, Request, Option<Revision>)| {
+        matches!(request.action, Action::Resume(_)) && revision.is_some()
+    };
+    if agenda.requests.iter().filter(|request| is_resume(request)).count() <= SINGLE_RESUMES {
+        return;
+    }
+    let mut resumes: Vec<_> = agenda.requests.extract_if(.., |request| is_resume(request)).collect();
+    let ids = resumes.iter().map(|(key, ..)| key.as_str().into()).collect();
+    let (key, first, _) = resumes.swap_remove(0);
+    let why = format!("all are stuck; {}: {}", key.id(), first.why);
+    let request = Request { action: Action::Resume(ids), why, ..first };
+    let revision = propose(snapshot, &request, now).ok().map(|proposal| proposal.revision);
+    agenda.requests.push((key, request, revision));
 }
 
 /// A run that has ended moves its task on within moments. One that has not by now cannot be waited for.
@@ -270,6 +291,10 @@ impl Policy<'_> {
     /// Takes handed-in work through its checks and its review to done.
     fn judge(&self, entry: &Entry) -> Option<Intent> {
         let (snapshot, story, round) = (self.snapshot, entry.story(), entry.own_round());
+        let last_was_sound = story.runs.last().is_some_and(|run| run.state == RunState::Succeeded);
+        if last_was_sound && was_disturbed(snapshot, entry) {
+            return Act::Verify.because("its checks failed while other agents were editing the same folder");
+        }
         if let Some(failure) = entry.standing_failure() {
             // What someone else handed in is never put back in the queue without the operator.
             let round = round.filter(|_| self.drives(entry))?;
@@ -291,7 +316,7 @@ impl Policy<'_> {
             story.runs.iter().filter(move |run| run.spec.kind == kind && !run.spec.carries).filter(of_this_round)
         };
         let gave_up = |kind| {
-            let last = since_round(kind).nth(TRIES_FOR_A_VERDICT - 1)?;
+            let last = since_round(kind).filter(|run| run.spec.unattended).nth(TRIES_FOR_A_VERDICT - 1)?;
             Act::Block.because(format!(
                 "no verdict could be reached: {} run {} {}",
                 last.spec.role,
@@ -303,8 +328,8 @@ impl Policy<'_> {
         // An agent can write a verdict file too, so only our own run of the checks, or Kenaz's, is believed.
         let by_kenaz = round.filter(|run| entry.more().auto_verify && run.spec.agent == Some(Agent::Kenaz));
         let believed = by_kenaz.is_some() || since_round(Work::Verify).any(|run| run.state == RunState::Succeeded);
-        let Some(checks) = entry.standing_verdict(Method::Checks).filter(|checks| believed && checks.doubt.is_none())
-        else {
+        let is_whole = |checks: &&Ruling| checks.doubt.is_none() && !(1..=3).any(|level| checks.leaves_out(level));
+        let Some(checks) = entry.standing_verdict(Method::Checks).filter(is_whole).filter(|_| believed) else {
             let wait = by_kenaz.and_then(|run| run.ended_at).map(|ended| ended + snapshot.settings().stuck_after);
             let verify =
                 Intent { not_before: wait.unwrap_or_default(), ..Act::Verify.because("it has been handed in")? };

@@ -66,8 +66,9 @@ impl Planner<'_> {
 
     fn follow(&mut self, run: &Run, entry: &Entry) -> Checked {
         let mut change = self.track(entry)?;
-        // An agent that marks its own task done has only handed it in, when nobody is there to see.
-        let claimed = entry.state == State::Done && run.spec.unattended && !run.state.is_live();
+        // An agent that marks its own task done has only handed it in, if nobody is there to see or its branch is unmerged.
+        let claimed =
+            entry.state == State::Done && (run.spec.unattended || run.worktree.is_some()) && !run.state.is_live();
         let current =
             (entry.state == State::Running || claimed) && entry.own_round().is_some_and(|round| round.id == run.id);
         if current && (claimed || run.started_at.is_some() && run.state != RunState::Lost) {

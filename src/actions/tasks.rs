@@ -191,7 +191,7 @@ impl<'a> Planner<'a> {
             self.unless_forced(Refusal::new(format!("{name} has a failing verdict: {}", failure.why())))?;
         } else if let Some(doubt) = doubt {
             self.unless_forced(Refusal::new(format!("{name}: {doubt}")))?;
-        } else if entry.standing_verdict(Method::Checks).is_none() {
+        } else if entry.standing_verdict(Method::Checks).is_none_or(|checks| checks.leaves_out(1)) {
             self.proposal.advice.push(format!("No checks have run on {name} as it now stands."));
         }
         change.go(Move::Accept)?;

@@ -29,22 +29,35 @@ impl<'a> Planner<'a> {
         // What is final is named first, since it is the reason that says what to do instead.
         let (finals, rest): (Vec<_>, Vec<_>) = done.traces.iter().partition(|trace| matches!(trace, Trace::Final(_)));
         for trace in finals.into_iter().chain(rest) {
-            self.reverse(trace).map_err(|refusal| cannot(&refusal))?;
+            self.reverse(trace, done.outcome == Outcome::Begun).map_err(|refusal| cannot(&refusal))?;
         }
         self.proposal.summary = format!("Undo “{}”", done.summary);
         self.step(Step::Undone(done.id));
         Ok(())
     }
 
-    fn reverse(&mut self, trace: &Trace) -> Checked {
+    fn reverse(&mut self, trace: &Trace, cut_short: bool) -> Checked {
         let moved_on = |key: &Key| Refusal::new(format!("{} has moved on since", key.id()));
         match trace {
             Trace::Final(why) => return refuse(why),
             Trace::Task(trace) => {
-                let entry = self.snapshot.entry(&trace.key).filter(|entry| still_ours(entry, trace));
-                let entry = entry.ok_or_else(|| moved_on(&trace.key))?;
+                let entry = self.snapshot.entry(&trace.key).ok_or_else(|| moved_on(&trace.key))?;
+                let marked = |mark: &Mark| {
+                    Mark { written: None, ..mark.clone() } == Mark { written: None, ..entry.mark().clone() }
+                };
+                let reversal: Vec<Patch> = trace.patches.iter().rev().map(Patch::inverse).collect();
+                // A change that was cut short never reached it, or an undo that was cut short already has.
+                if marked(&trace.before) && holds(entry, &reversal) {
+                    return Ok(());
+                }
+                // A kill can also fall between the file and the store.
+                let ours =
+                    holds(entry, &trace.patches) && (marked(&trace.after) || (cut_short && marked(&trace.before)));
+                if !ours || entry.file.document.epoch != trace.epoch {
+                    return Err(moved_on(&trace.key));
+                }
                 let mut change = self.track(entry)?;
-                change.patches = trace.patches.iter().rev().map(Patch::inverse).collect();
+                change.patches = reversal;
                 change.mark = Mark { written: change.mark.written, ..trace.before.clone() };
                 change.sighting.clone_from(&trace.sighting);
                 self.involve(entry);
@@ -72,20 +85,17 @@ impl<'a> Planner<'a> {
     }
 }
 
-fn still_ours(entry: &Entry, trace: &TaskTrace) -> bool {
-    let status = trace.patches.iter().rev().find_map(|patch| match patch {
+/// Whether the task has the values that these patches lead to.
+fn holds(entry: &Entry, patches: &[Patch]) -> bool {
+    let status = patches.iter().rev().find_map(|patch| match patch {
         Patch::Status { to, .. } => Some(to),
         _ => None,
     });
-    let holds = |patch: &Patch| match patch {
+    patches.iter().all(|patch| match patch {
         Patch::Status { .. } => status == Some(&entry.status),
         Patch::OwnStatus(_) => true,
         Patch::ResumeCount { to, .. } => *to == entry.resume_count,
         Patch::AddNote(note) => entry.has_note(note),
         Patch::RemoveNote(note) => !entry.has_note(note),
-    };
-    let unwritten = |mark: &Mark| Mark { written: None, ..mark.clone() };
-    entry.file.document.epoch == trace.epoch
-        && trace.patches.iter().all(holds)
-        && unwritten(entry.mark()) == unwritten(&trace.after)
+    })
 }

@@ -89,7 +89,7 @@ pub enum Command {
     Status {
         #[command(flatten)]
         format: Format,
-        /// Fuzzy text and state:, role:, source:, project: or needs: terms; ! negates a term
+        /// Fuzzy text and id:, state:, role:, source:, project: or needs: terms; ! negates a term
         #[arg(long, value_name = "QUERY", allow_hyphen_values = true)]
         filter: Option<String>,
         /// Print one line, for a status bar

@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Read};
 use anyhow::{Context, Result, bail};
 
 use super::args::{Caution, DryRun};
-use super::output::{Exit, Out, explained, warn};
+use super::output::{Exit, Out, Progress, explained, warn};
 use crate::actions::{Action, Proposal, Request, Step};
 use crate::engine::{self, Engine, Failure, Options, Receipt};
 use crate::model::{Grade, Method, RunState, Text, Work};
@@ -19,6 +19,8 @@ pub fn apply(out: &mut Out, options: Options, action: Action, caution: Caution) 
     // These choose their own tasks, so leaving some alone is not a refusal of what was asked.
     let sweeping = matches!(action, Action::ResumeStuck | Action::ResumeAll);
     let (mut engine, request) = (Engine::open(options)?, request(action, caution.force));
+    let progress = Progress::of("steps done");
+    engine.progress = Box::new(move |done, total| progress.tell(done, total));
     let receipt = match caution.dry.dry_run {
         true => Receipt { proposal: engine.preview(&request)?, ..Receipt::default() },
         false => engine.perform(&request, None)?,

@@ -178,7 +178,8 @@ fn run(cli: Cli, examiner: Examiner, out: &mut Out) -> Result<Next> {
 /// An engine that has read the project, after finishing whatever a supervisor or an approval left half done.
 fn look(options: Options) -> Result<Engine> {
     let mut engine = Engine::open(options)?;
-    output::with_progress(|progress| engine.refresh_telling(progress));
+    let progress = output::Progress::of("files read");
+    engine.refresh_telling(&move |done, total| progress.tell(done, total));
     if engine.is_unsettled() {
         // A failure is in the journal, and must not keep the board from being shown.
         let _ = engine.settle();
@@ -186,8 +187,10 @@ fn look(options: Options) -> Result<Engine> {
     Ok(engine)
 }
 
-/// The process is about to end, and freeing every task one by one would only delay that.
-fn leave(engine: Engine) {
+/// The process is about to end, and freeing every task one by one would only delay that. Only its count
+/// of progress must go.
+fn leave(mut engine: Engine) {
+    engine.progress = Box::new(|_, _| ());
     std::mem::forget(engine);
 }
 

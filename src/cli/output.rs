@@ -74,19 +74,32 @@ pub fn warn(text: impl Display) {
     let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()));
 }
 
-/// Counts files on a terminal's standard error once reading has taken long enough to wonder.
-pub fn with_progress<T>(work: impl FnOnce(&(dyn Fn(usize, usize) + Sync)) -> T) -> T {
-    let (started, shown, wanted) = (Instant::now(), AtomicBool::new(false), io::stderr().is_terminal());
-    let result = work(&|done, total| {
-        if wanted && started.elapsed() > Duration::from_millis(300) {
-            shown.store(true, Ordering::Relaxed);
-            let _ = write!(io::stderr(), "\rreading {done} of {total} files");
-        }
-    });
-    if shown.into_inner() {
-        let _ = write!(io::stderr(), "\r\x1b[K");
+/// Counts on a terminal's standard error once the work has taken long enough to wonder. Dropping it wipes the count.
+pub struct Progress {
+    what: &'static str,
+    started: Instant,
+    shown: AtomicBool,
+}
+
+impl Progress {
+    pub fn of(what: &'static str) -> Progress {
+        Progress { what, started: Instant::now(), shown: AtomicBool::new(false) }
     }
-    result
+
+    pub fn tell(&self, done: usize, total: usize) {
+        if self.started.elapsed() > Duration::from_millis(300) && io::stderr().is_terminal() {
+            self.shown.store(true, Ordering::Relaxed);
+            let _ = write!(io::stderr(), "\r{done} of {total} {}\x1b[K", self.what);
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if *self.shown.get_mut() {
+            let _ = write!(io::stderr(), "\r\x1b[K");
+        }
+    }
 }
 
 /// An end with this exit code. An empty message prints nothing.

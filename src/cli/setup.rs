@@ -111,6 +111,7 @@ fn diagnose(out: &mut Out, engine: &Engine) -> Result<()> {
         ),
         ("Agents", format!("on PATH: {}; not found: {}", names(present), names(missing))),
         ("Level 1", or(checks.collect(), "nothing detected; name commands under [verify]")),
+        ("Missing", or(project.missing_programs.clone(), "no program that a role or a check names")),
     ];
     out.table("", facts.map(|(name, value)| [name.into(), value]))?;
 
@@ -165,8 +166,13 @@ fn diagnose(out: &mut Out, engine: &Engine) -> Result<()> {
 
 pub fn completions(out: &mut Out, shell: clap_complete::Shell) -> Result<()> {
     // The generator panics on a write error, so it gets a buffer.
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "swarmdeck", &mut script);
+    let (mut script, all) = (Vec::new(), Cli::command());
+    // It would also offer the commands that are hidden.
+    let public = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let options = all.get_arguments().cloned();
+    let mut command =
+        clap::Command::new("swarmdeck").version(env!("CARGO_PKG_VERSION")).args(options).subcommands(public);
+    clap_complete::generate(shell, &mut command, "swarmdeck", &mut script);
     Ok(out.raw().write_all(&script)?)
 }
 

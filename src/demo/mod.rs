@@ -99,11 +99,9 @@ fn clear_up(folder: &Path, orchestrator: Process) -> Result<()> {
         let pilot = store.read(|tables| tables.get::<Shift>(&())).ok().flatten().and_then(|shift| shift.process);
         let runs = store.read(|tables| tables.all::<crate::model::Run>()).unwrap_or_default();
         let leaders = pilot.into_iter().chain([orchestrator]).chain(runs.iter().filter_map(|run| run.supervisor));
-        let living = leaders.filter(|&leader| process::is_alive(leader));
-        living
-            .flat_map(|leader| process::family(leader, &[]).into_iter().chain([leader]))
-            .filter(|&other| other != me)
-            .collect()
+        // A leader that has gone may have started a worker at its last moment.
+        let all = leaders.flat_map(|leader| process::family(leader, &[]).into_iter().chain([leader]));
+        all.filter(|&other| other != me && process::is_alive(other)).collect()
     });
     std::fs::remove_dir_all(folder).with_context(|| format!("cannot remove {}", folder.display()))
 }

@@ -34,12 +34,18 @@ impl Engine {
     pub(super) fn execute(&mut self, steps: &[Step], all_or_stop: bool) -> Execution {
         let (mut done, mut abandoned) = (Execution::default(), HashSet::default());
         let mut by_file: HashMap<&Path, Vec<&TaskChange>> = HashMap::default();
+        let mut doomed: HashMap<&Path, Vec<(&Key, u64)>> = HashMap::default();
         for step in steps {
-            if let Step::Change(change) = step {
-                by_file.entry(&change.file.path).or_default().push(change);
+            match step {
+                Step::Change(change) => by_file.entry(&change.file.path).or_default().push(change),
+                Step::Delete { key, file, fingerprint } => {
+                    doomed.entry(&file.path).or_default().push((key, *fingerprint))
+                }
+                _ => {}
             }
         }
-        for step in steps {
+        for (place, step) in steps.iter().enumerate() {
+            (self.progress)(place, steps.len());
             let (tasks, result) = match step {
                 Step::Change(change) => {
                     let mut changes = by_file.remove(&*change.file.path).unwrap_or_default();
@@ -48,6 +54,10 @@ impl Engine {
                         continue;
                     }
                     (changes.iter().map(|change| change.key.clone()).collect(), self.change(&changes, &mut done))
+                }
+                Step::Delete { file, .. } if file.document.shared => {
+                    let Some(tasks) = doomed.remove(&*file.path) else { continue };
+                    (Vec::new(), self.delete(file, &tasks, &mut done))
                 }
                 _ => {
                     let stopped = if let Step::Stop(run) = step { self.snapshot.run(*run) } else { None };
@@ -105,14 +115,7 @@ impl Engine {
             }
             Step::Tell { command, .. } => run_briefly(command, root, b"").context("the note was not added")?,
             Step::Create { source, tasks, plan } => self.create(source_named(source)?, tasks, plan.as_ref(), done)?,
-            Step::Delete { key, file, fingerprint } if file.document.shared => {
-                let (source, ids) = (source_named(file.source)?, [key.id().into()]);
 
-                self.rewrite(&file.path, done, |bytes| {
-                    still_as_seen(file, bytes, [(key.id(), *fingerprint)])?;
-                    located(source.remove(bytes, &ids), &file.path)
-                })?;
-            }
             Step::Delete { file, .. } => {
                 done.written.push(self.path(&file.path));
                 workspace::remove(&self.path(&file.path), file.digest)?;
@@ -209,17 +212,37 @@ impl Engine {
                 tables.put(&change.key, &mark)
             })
         })?;
-        done.traces.extend(changes.iter().map(|change| {
-            Trace::Task(Box::new(TaskTrace {
-                key: change.key.clone(),
-                epoch: file.document.epoch.clone(),
-                patches: change.patches.clone(),
-                before: change.before.clone(),
-                after: change.after.clone(),
-                sighting: self.records.sightings.get(&change.key).cloned(),
-            }))
-        }));
+        done.traces.extend(changes.iter().map(|change| self.trace(change)));
         Ok(())
+    }
+
+    /// What the steps may have left behind if we are killed among them.
+    pub(super) fn foresee(&self, steps: &[Step]) -> Vec<Trace> {
+        let trace = |step: &Step| match step {
+            Step::Change(change) => self.trace(change),
+            _ => Trace::Final("it was cut short, and how far it got is not known".into()),
+        };
+        steps.iter().map(trace).collect()
+    }
+
+    fn trace(&self, change: &TaskChange) -> Trace {
+        Trace::Task(Box::new(TaskTrace {
+            key: change.key.clone(),
+            epoch: change.file.document.epoch.clone(),
+            patches: change.patches.clone(),
+            before: change.before.clone(),
+            after: change.after.clone(),
+            sighting: self.records.sightings.get(&change.key).cloned(),
+        }))
+    }
+
+    /// Takes tasks off one board, in one write.
+    fn delete(&self, file: &SourceFile, tasks: &[(&Key, u64)], done: &mut Execution) -> Result<()> {
+        let (source, ids) = (source_named(file.source)?, Vec::from_iter(tasks.iter().map(|(key, _)| key.id().into())));
+        self.rewrite(&file.path, done, |bytes| {
+            still_as_seen(file, bytes, tasks.iter().map(|(key, fingerprint)| (key.id(), *fingerprint)))?;
+            located(source.remove(bytes, &ids), &file.path)
+        })
     }
 
     fn create(
@@ -231,6 +254,7 @@ impl Engine {
     ) -> Result<()> {
         let now = platform::now();
         for (place, task) in tasks.iter().enumerate() {
+            (self.progress)(place, tasks.len());
             let (file, tasks, last) = match source.intake(&task.id)? {
                 Intake::OwnFile(file) => (file, &tasks[place..=place], false),
                 Intake::Board(file) => (file, tasks, true),

@@ -60,6 +60,8 @@ pub struct Engine {
     failures: failures::Cache,
     naps: Vec<Range<Time>>,
     snapshot: Arc<Snapshot>,
+    /// Hears how many steps of a change are done, and of how many.
+    pub progress: Box<dyn Fn(usize, usize) + Send + Sync>,
 }
 
 impl Engine {
@@ -89,6 +91,7 @@ impl Engine {
             failures: failures::Cache::default(),
             naps: Vec::new(),
             snapshot: Arc::default(),
+            progress: Box::new(|_, _| ()),
         })
     }
 

@@ -106,6 +106,7 @@ impl Engine {
             (proposal.summary.clone(), proposal.why.clone(), proposal.tasks.clone());
         entry.bad_news = proposal.bad_news;
         entry.steps = proposal.steps.iter().flat_map(Step::lines).collect();
+        entry.traces = self.foresee(&proposal.steps);
         self.journal(&mut entry)?;
 
         // A decision on a plan, or an undo, is one thing: it stops at the first step that fails.

@@ -158,6 +158,11 @@ pub enum Update {
         total: usize,
     },
     Snapshot(Arc<Snapshot>),
+    /// How far a change has got.
+    Working {
+        done: usize,
+        total: usize,
+    },
     /// It follows the snapshot that shows its effect.
     Performed {
         ticket: u64,
@@ -176,10 +181,12 @@ pub struct Session {
 impl Session {
     /// Fails at once on a bad configuration.
     pub fn start(options: Options, tell: impl Fn(Update) + Send + Sync + 'static) -> anyhow::Result<Session> {
-        let engine = Engine::open(options)?;
+        let (mut engine, tell) = (Engine::open(options)?, Arc::new(tell));
+        let teller = tell.clone();
+        engine.progress = Box::new(move |done, total| teller(Update::Working { done, total }));
         let (orders, inbox) = unbounded();
         let thread = std::thread::Builder::new().name("engine".into()).spawn(move || {
-            if catch_unwind(AssertUnwindSafe(|| serve(engine, &inbox, &tell))).is_err() {
+            if catch_unwind(AssertUnwindSafe(|| serve(engine, &inbox, &*tell))).is_err() {
                 tell(Update::Died("the engine has crashed; what you see is no longer current".into()));
             }
         })?;

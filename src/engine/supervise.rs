@@ -5,11 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::{Engine, Options};
-use crate::model::{Agent, Key, Method, Run, RunId, Verdict, Work};
+use crate::model::{Agent, Key, Method, Run, RunId, Verdict, Work, one_line};
 use crate::runs::{self, Judge, git};
 use crate::store::Store;
 use crate::verify::review::{self, Challenge};
 use crate::{platform, sources};
+
+/// How much of the changes a reviewer's prompt holds.
+const MOST_FILES: usize = 200;
+const LONGEST_DIFF: usize = 60_000;
 
 pub fn supervise(options: &Options, id: RunId) -> Result<()> {
     let store = Store::of_project(&options.root)?;
@@ -32,8 +36,9 @@ impl Judge for Results<'_> {
         }
         // A preset's read-only mode may forbid commands, except that of codex, which sandboxes them.
         let can_run_commands = matches!(run.spec.agent, None | Some(Agent::Codex));
-        let challenge = review::challenge(dir, &self.under_review(run, dir), run.id, can_run_commands);
-        self.challenge.insert(challenge).instructions()
+        let changed = self.under_review(run, dir);
+        let challenge = review::challenge(dir, &changed, run.id, can_run_commands);
+        self.describe_changes(run, dir, &changed) + &self.challenge.insert(challenge).instructions()
     }
 
     fn verdict(&self, run: &Run, result: Option<&[u8]>) -> Result<Option<Verdict>> {
@@ -55,6 +60,25 @@ impl Judge for Results<'_> {
 }
 
 impl Results<'_> {
+    /// The work is committed by now, so `git diff` would show a reviewer nothing, even one that may run it.
+    fn describe_changes(&self, run: &Run, dir: &Path, changed: &[PathBuf]) -> String {
+        if changed.is_empty() {
+            return String::new();
+        }
+        let names: String =
+            changed.iter().take(MOST_FILES).map(|file| format!("- {}\n", one_line(&file.to_string_lossy()))).collect();
+        let diff = run
+            .worktree
+            .as_ref()
+            .and_then(|worktree| git::diff(self.root, dir, &worktree.branch).ok())
+            .unwrap_or_default();
+        let shown = &diff[..diff.floor_char_boundary(LONGEST_DIFF)];
+        let quoted: String = shown.lines().map(|line| format!("    {line}\n")).collect();
+        let cut = changed.len() > MOST_FILES || shown.len() < diff.len();
+        let rest = if cut { "That is only the start of it; read the files for the rest.\n\n" } else { "" };
+        format!("## What was changed\n\n{names}\n{quoted}\n{rest}")
+    }
+
     /// Empty outside git, where nothing says which files changed and the run's id is the only proof.
     fn under_review(&self, run: &Run, dir: &Path) -> Vec<PathBuf> {
         let branch = run.worktree.as_ref().map_or("", |worktree| &worktree.branch);

@@ -18,12 +18,20 @@ pub fn survey(options: &Options, trust: Option<&Trust>) -> Result<Project, Probl
         Agent::Kenaz => node_script(KENAZ_SCRIPT).is_some(),
         agent => which::which(agent.name()).is_ok(),
     };
+    let checks = verify::detect(root, &settings.verify);
+    // A check that has a path may be something that its worktree's set-up or build makes.
+    let checkers =
+        checks.level_one().into_iter().map(|(_, command)| &command[0]).filter(|program| !program.contains('/'));
+    let programs = settings.roles.values().filter_map(|role| role.command.first()).chain(checkers);
+    let is_missing =
+        |program: &&String| !program.contains('{') && which::which_in(program, std::env::var_os("PATH"), root).is_err();
     Ok(Project {
+        missing_programs: programs.filter(is_missing).cloned().collect(),
         root: root.clone(),
         name: root.file_name().unwrap_or(root.as_os_str()).to_string_lossy().into(),
         sources: options.sources.clone(),
         agents: Agent::ALL.into_iter().filter(installed).collect(),
-        checks: verify::detect(root, &settings.verify),
+        checks,
         in_git: root.ancestors().any(|folder| folder.join(".git").exists()),
         note_script: node_script(KENAZ_NOTE_SCRIPT),
         program: process::own_program().unwrap_or_else(|_| "swarmdeck".into()),

@@ -75,10 +75,16 @@ impl Entry {
         story.worked.max(story.mark.sent_back).max(round) > Some(moment)
     }
 
-    /// The newest verdict of this kind, if it is about the work as it now stands.
+    /// The newest verdict of this kind, if it is about the work as it now stands. A failed level stands until that
+    /// level has been run again.
     pub fn standing_verdict(&self, method: Method) -> Option<&Ruling> {
-        let newest = self.story().verdicts.iter().find(|ruling| ruling.method == method)?;
-        Some(newest).filter(|ruling| !self.tried_since(ruling.at))
+        let of_kind = self.story().verdicts.iter().filter(|ruling| ruling.method == method);
+        let standing = of_kind.take_while(|ruling| !self.tried_since(ruling.at));
+        let unanswered = (1..=3).find_map(|number| {
+            let last_tried = standing.clone().find(|ruling| !ruling.leaves_out(number))?;
+            last_tried.failed_level().is_some_and(|level| level.level == number).then_some(last_tried)
+        });
+        unanswered.or(standing.clone().next())
     }
 
     /// A failing verdict that nothing has answered. Passing checks do not answer a failed review, nor the reverse.

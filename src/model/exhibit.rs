@@ -101,8 +101,14 @@ impl Snapshot {
 
     /// The log of the task's latest round, if that round went wrong, and when it did.
     pub fn failing_log(&self, entry: &Entry) -> Option<(Exhibit, Time)> {
-        let round = entry.last_round().filter(|run| run.started_at.is_some());
-        let verdict = entry.verdict().filter(|newest| round.is_none_or(|run| run.queued_at < newest.at));
+        // A round that changed nothing leaves the failure before it as it was.
+        let idled = |run: &Run| run.state == RunState::Succeeded && run.changed_nothing();
+        let round = entry.story().runs.iter().rfind(|run| run.spec.carries && !idled(run));
+        let round = round.filter(|run| run.started_at.is_some());
+        let verdict = entry
+            .standing_failure()
+            .or(entry.verdict())
+            .filter(|newest| round.is_none_or(|run| run.queued_at < newest.at));
         match (verdict, round) {
             (Some(verdict), _) => {
                 let failed =
@@ -120,11 +126,15 @@ impl Snapshot {
         let root = &self.project.root;
         let entry = ruling.entry.map(|at| &self.entries[at]);
         let known = entry.map_or(&[][..], |entry| &entry.story().evidence);
+        let mut sorted: Vec<&Path> = known.iter().map(|file| &*file.path).collect();
+        sorted.sort_by_key(|path| path.as_os_str());
         let mut paths: Vec<&Path> = Vec::new();
         for named in &ruling.evidence {
-            let before = paths.len();
             // A verdict may name a folder, such as `screenshots/`.
-            paths.extend(known.iter().map(|file| &*file.path).filter(|path| path.starts_with(named)));
+            let (before, start) = (paths.len(), named.as_os_str().as_encoded_bytes());
+            let from = sorted.partition_point(|path| path.as_os_str() < named.as_os_str());
+            let alike = sorted[from..].iter().take_while(|path| path.as_os_str().as_encoded_bytes().starts_with(start));
+            paths.extend(alike.filter(|path| path.as_os_str() == named.as_os_str() || path.starts_with(named)));
             if paths.len() == before {
                 paths.push(named);
             }
@@ -139,7 +149,7 @@ impl Snapshot {
         let culprit = ruling.failed_level().and_then(|level| culprit(level, &paths));
         // Screenshots name no level, and are taken only of failures.
         let failed = ruling.failed_level().map(|level| level.level);
-        paths.sort_by_key(|path| {
+        paths.sort_by_cached_key(|path| {
             (Some(*path) != culprit, failed.is_some() && level_of(path).is_some_and(|(level, _)| Some(level) != failed))
         });
         let landing = |path| if Some(path) == culprit { Landing::FirstError } else { Landing::End };

@@ -13,12 +13,14 @@ pub struct Filter {
 
 #[derive(Clone, Debug)]
 enum Term {
-    Text(Atom),
+    /// With the runs of digits in it, which must be found as they are: 12 is not much like 21, nor like 102.
+    Text(Atom, Vec<String>),
     Field(Field, Vec<String>),
 }
 
 #[derive(Clone, Copy, Debug)]
 enum Field {
+    Id,
     State,
     Role,
     Source,
@@ -27,12 +29,13 @@ enum Field {
 }
 
 impl Filter {
-    /// Values match by their start, so a query that is half typed already narrows the list.
+    /// Values other than ids match by their start, so a query that is half typed already narrows the list.
     pub fn parse(query: &str) -> Result<Filter, String> {
         let term = |word: &str| {
             let (wanted, word) = word.strip_prefix(['!', '-']).map_or((true, word), |rest| (false, rest));
             let (name, values) = word.split_once(':').unwrap_or(("", word));
             let field = match name.to_ascii_lowercase().as_str() {
+                "id" => Field::Id,
                 "state" => Field::State,
                 "role" => Field::Role,
                 "source" => Field::Source,
@@ -42,7 +45,8 @@ impl Filter {
                 _ => {
                     let kind = if wanted { AtomKind::Fuzzy } else { AtomKind::Substring };
                     let atom = Atom::new(word, CaseMatching::Ignore, Normalization::Smart, kind, false);
-                    return Ok((wanted || word.is_empty(), Term::Text(atom)));
+                    let numbers = word.split(|c: char| !c.is_ascii_digit()).filter(|run| run.len() > 1).map(Into::into);
+                    return Ok((wanted || word.is_empty(), Term::Text(atom, numbers.collect())));
                 }
             };
             let values: Vec<String> = values.split(',').map(|value| plain_word(value).into()).collect();
@@ -70,14 +74,15 @@ impl Filter {
             self.terms.iter().all(|(wanted, term)| {
                 let holds = match term {
                     Term::Field(field, values) => values.iter().any(|value| has(entry, project, *field, value)),
-                    Term::Text(atom) => {
+                    Term::Text(atom, numbers) => {
                         line.clear();
                         line.extend([entry.source, ":", &entry.id, " ", &entry.title]);
                         // The source counts only where it is asked for, or its letters would match every query.
                         let asked = atom.needle_text().chars().any(|c| c == ':');
                         let text = if asked { &line } else { &line[entry.source.len() + 1..] };
                         let matcher = matcher.get_or_insert_with(|| Matcher::new(Config::DEFAULT));
-                        atom.score(Utf32Str::new(text, &mut characters), matcher).is_some()
+                        numbers.iter().all(|number| text.contains(number))
+                            && atom.score(Utf32Str::new(text, &mut characters), matcher).is_some()
                     }
                 };
                 holds == *wanted
@@ -89,6 +94,7 @@ impl Filter {
 fn has(entry: &Entry, project: &str, field: Field, value: &str) -> bool {
     let is = |name: &str| name.starts_with(value);
     match field {
+        Field::Id => plain_word(&entry.id) == value,
         Field::State => {
             is(entry.state.name())
                 || (entry.state == State::Queued && is(if entry.ready { "ready" } else { "waiting" }))

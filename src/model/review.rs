@@ -69,11 +69,16 @@ impl Snapshot {
         PlanReview {
             schedule: inspection.graph.schedule(|_| true),
             checks: inspection.checks(),
-            critic: self.runs.iter().rev().find(|run| run.spec.plan.as_ref() == Some(&plan.id)).cloned(),
+            critic: self.critic(plan).cloned(),
             changed_since_submitted: changed && record.is_some_and(|record| record.submitted),
             content: content.clone(),
             earlier,
         }
+    }
+
+    /// The latest critic's run.
+    pub fn critic(&self, plan: &Plan) -> Option<&Arc<Run>> {
+        self.runs.iter().rfind(|run| run.spec.plan.as_ref() == Some(&plan.id))
     }
 
     /// A decomposition that lives in task files, as one Markdown text.

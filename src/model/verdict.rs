@@ -124,6 +124,9 @@ impl fmt::Display for Finding {
 const PASS_MARK: u32 = 21;
 
 impl Level {
+    /// The summary of a level that `verify --levels` left out.
+    pub const NOT_ASKED_FOR: &str = "not asked for";
+
     /// A pass with a failing exit code. Level 2's may be that of the service, which is shut down by a signal, and a
     /// flaky level's that of its first try.
     fn bad_exit(&self) -> Option<(u8, i32)> {
@@ -157,6 +160,11 @@ impl Verdict {
 
     pub fn level(&self, number: u8) -> Option<&Level> {
         self.levels.iter().find(|level| level.level == number)
+    }
+
+    pub fn leaves_out(&self, number: u8) -> bool {
+        self.level(number)
+            .is_some_and(|level| level.status == LevelStatus::Skip && level.summary == Level::NOT_ASKED_FOR)
     }
 
     pub fn failed_level(&self) -> Option<&Level> {

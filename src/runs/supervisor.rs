@@ -108,6 +108,7 @@ impl Supervisor<'_> {
         let instructions = judge.instructions(self.run, &dir);
         self.add_to_prompt(&instructions)?;
 
+        let to_tidy = checkout.as_ref().filter(|checkout| self.run.spec.kind == Work::Verify && checkout.is_clean());
         let prompt = File::open(self.run.prompt_file()).context("cannot read the prompt")?;
         let pid = self.start(&self.run.spec.command.clone(), prompt.into())?;
         if self.run.spec.announces_start {
@@ -115,6 +116,8 @@ impl Supervisor<'_> {
             *self.announcer = Command::new(process::own_program()?).arg("-C").arg(self.root).arg("settle").spawn().ok();
         }
         let exit = self.watch(pid);
+        // Whatever stays behind shows as an uncommitted edit, which is the safe way to fail.
+        let _ = to_tidy.map(|checkout| checkout.set_aside(&self.run.dir.join("leftovers")));
         let outcome = read_account(self.run);
         if !outcome.denied.is_empty() {
             self.run.reason = format!("it was denied {}", some_of(&outcome.denied));
@@ -126,8 +129,11 @@ impl Supervisor<'_> {
         }
         ensure!(exit.success(), "{}", self.describe(exit));
 
-        if let Some(checkout) = checkout.filter(|_| self.run.spec.kind.edits()) {
-            self.hand_in(&checkout, &outcome)?;
+        match checkout {
+            _ if !self.run.spec.kind.edits() => {}
+            Some(checkout) => self.hand_in(&checkout, &outcome)?,
+            // Without a worktree nothing shows whether it found another way.
+            None => ensure!(!outcome.was_denied_an_edit(), "it could not make its changes"),
         }
         self.run.review = judge.verdict(self.run, self.result().as_deref())?;
         Ok(())

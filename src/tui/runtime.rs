@@ -1,6 +1,6 @@
 //! The loop around the pure [`App`]: drain the messages, carry out the effects, draw once.
 
-use std::io;
+use std::io::{self, Write};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -9,13 +9,13 @@ use crossbeam_channel::{Receiver, Sender, unbounded};
 use crossterm::event::Event;
 use ratatui::layout::Size;
 
-use super::app::{App, Effect, Message};
+use super::app::{App, Effect, Message, Tone};
 use super::jobs::{self, Job};
 use super::look::{Choice, Look};
 use super::terminal::{Input, Terminal};
 use super::{viewer, views};
 use crate::engine::{self, Options, Session, Update};
-use crate::model::Exhibit;
+use crate::model::{Exhibit, one_line};
 use crate::{config, platform};
 
 /// A project that loads within this time is on the first frame, with no progress bar flashing before it.
@@ -45,7 +45,6 @@ impl From<io::Error> for End {
 
 struct Runtime {
     app: App,
-    /// Before the sessions, so that it is given back while they finish what they are doing.
     terminal: Terminal,
     sessions: Vec<Session>,
     viewer: viewer::Worker,
@@ -92,7 +91,14 @@ pub fn run(projects: Vec<Options>, file: Option<Exhibit>) -> Result<()> {
         last_frame: Instant::now()..Instant::now(),
         colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
     };
-    match runtime.serve() {
+    let end = runtime.serve();
+    let Runtime { app, terminal, .. } = runtime;
+    // The terminal is given back while the sessions finish what they are doing.
+    drop(terminal);
+    if let Some(toast) = app.toast.filter(|toast| toast.tone == Tone::Busy && !toast.progress.is_empty()) {
+        let _ = writeln!(io::stderr(), "Finishing “{}”…", one_line(&toast.text));
+    }
+    match end {
         Err(End::Panicked) => bail!("swarmdeck has crashed; its runs and the autopilot go on"),
         _ => Ok(()),
     }
@@ -124,7 +130,9 @@ impl Runtime {
         while let Ok(wake) = self.inbox.recv_deadline(due) {
             due = due.min(match &wake {
                 Wake::Message(Message::Answer(jobs::Answer::Alerts(_))) => due,
-                Wake::Message(Message::Session(_, Update::Loading { .. })) => self.last_frame.end + PROGRESS,
+                Wake::Message(Message::Session(_, Update::Loading { .. } | Update::Working { .. })) => {
+                    self.last_frame.end + PROGRESS
+                }
                 Wake::Message(Message::Session(_, Update::Snapshot(_))) if self.app.is_loading() => self.last_frame.end,
                 // Files that never stop changing get a fifth of this thread, and keys find it free.
                 Wake::Message(Message::Session(_, Update::Snapshot(_))) => {

@@ -88,7 +88,7 @@ fn cargo(root: &Path) -> Option<VerifySettings> {
 fn npm(root: &Path) -> Option<VerifySettings> {
     let package: Value = serde_json::from_str(&text(root.join("package.json"))).ok()?;
     let depends_on = |name| ["dependencies", "devDependencies"].iter().any(|list| package[list].get(name).is_some());
-    let script = |name| script(&package["scripts"], name, 0);
+    let script = |name| script(&package["scripts"], name, "", 0);
     // `npm test` would run whatever the judged worktree's package.json says, so the script's own text is passed.
     let call = |script: String| command(&["npm", "exec", "--call", &script]);
     let compiler = (depends_on("typescript") && root.join("tsconfig.json").is_file()).then(|| "tsc --noEmit".into());
@@ -105,22 +105,26 @@ fn npm(root: &Path) -> Option<VerifySettings> {
     })
 }
 
-/// What `npm run NAME` would execute: its `pre` and `post` scripts, and the scripts that it calls, are written out.
-fn script(scripts: &Value, name: &str, depth: u8) -> Option<String> {
-    static CALL: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(^|[&;|] *)npm run ([\w:.-]+)( *(?:$|[&;|]))").unwrap());
+/// What `npm run NAME -- ARGUMENTS` would execute: its `pre` and `post` scripts, and the scripts that it calls, are
+/// written out.
+fn script(scripts: &Value, name: &str, arguments: &str, depth: u8) -> Option<String> {
+    static CALL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(^|[&;|] *)npm (?:run )?([\w:.-]+)(?: --((?: +[^ &;|<>'"]+)+))?( *(?:$|[&;|]))"#).unwrap()
+    });
     const DEEPEST: u8 = 3;
 
-    let body = |name: &str| {
+    let body = |name: &str, arguments: &str| {
         let body = scripts[name].as_str()?.trim();
         let placeholder = body.is_empty() || (body.starts_with("echo") && body.contains("no test specified"));
-        let inline = |call: &Captures| match (depth < DEEPEST).then(|| script(scripts, &call[2], depth + 1)) {
-            Some(Some(inner)) => format!("{}( {inner} ){}", &call[1], &call[3]),
-            _ => call[0].to_owned(),
+        let inline = |call: &Captures| {
+            let is_script = depth < DEEPEST && (call[0].contains("npm run ") || &call[2] == "test");
+            let arguments = call.get(3).map_or("", |arguments| arguments.as_str());
+            let inner = is_script.then(|| script(scripts, &call[2], arguments, depth + 1)).flatten();
+            inner.map_or(call[0].to_owned(), |inner| format!("{}( {inner} ){}", &call[1], &call[4]))
         };
-        (!placeholder).then(|| CALL.replace_all(body, inline).into_owned())
+        (!placeholder).then(|| CALL.replace_all(&format!("{body}{arguments}"), inline).into_owned())
     };
-    let steps = [body(&format!("pre{name}")), Some(body(name)?), body(&format!("post{name}"))];
+    let steps = [body(&format!("pre{name}"), ""), Some(body(name, arguments)?), body(&format!("post{name}"), "")];
     match &steps.into_iter().flatten().collect::<Vec<_>>()[..] {
         [only] => Some(only.clone()),
         steps => Some(format!("( {} )", steps.join(" ) && ( "))),
@@ -204,7 +208,7 @@ mod tests {
             r#"{"pretest": "tsc", "test": "npm run unit && npm run unit -- -u && npm run loop",
                 "unit": "jest", "loop": "npm run loop", "start": "next start -p 4000"}"#,
         );
-        let written = "( tsc ) && ( ( jest ) && npm run unit -- -u && ( ( ( npm run loop ) ) ) )";
+        let written = "( tsc ) && ( ( jest ) && ( jest -u ) && ( ( ( npm run loop ) ) ) )";
         assert_eq!(found.test, command(&["npm", "exec", "--call", written]));
         assert_eq!(found.port, Some(4000));
     }

@@ -19,6 +19,7 @@ const LIMIT: Duration = Duration::from_secs(300);
 const NO_TESTS: i32 = 5;
 /// A larger program is something that was built.
 const LONGEST_SCRIPT: u64 = 1 << 20;
+const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];
 
 impl Checks<'_> {
     /// The limit for one command.
@@ -32,12 +33,20 @@ impl Checks<'_> {
         let uncommitted = if has_uncommitted_work(&self.job.root) { ", with uncommitted changes" } else { "" };
         for (step, command) in self.job.commands.level_one() {
             let log = self.evidence.join(format!("level1_{step}.log"));
-            let python = command.iter().any(|word| word.contains("pytest") || word.contains("unittest"));
-            let found_none = |ending: &Ending| step == "test" && python && ending.code() == NO_TESTS;
-            let (mut words, original) = (command.to_vec(), self.original_script(&command[0])?);
+            let python = command
+                .iter()
+                .any(|word| ["pytest", "unittest", "manage.py"].iter().any(|runner| word.contains(runner)));
+            // Before Python 3.12, unittest calls that a success.
+            let ran_none = || logs::tail(&log, 4).contains("Ran 0 tests");
+            let found_none = |ending: &Ending| {
+                step == "test" && python && (ending.code() == NO_TESTS || (ending.succeeded() && ran_none()))
+            };
+            let for_shell = command.len() > 1 && SHELLS.contains(&tool(&command[..1]));
+            let (mut words, script) = (command.to_vec(), usize::from(for_shell));
+            let original = self.original_script(&command[script], for_shell)?;
             if let Some(copy) = &original {
-                println!("The task changed {}, so the main checkout's is run.", one_line(&command[0]));
-                words[0] = copy.display().to_string();
+                println!("The task changed {}, so the main checkout's is run.", one_line(&command[script]));
+                words[script] = copy.display().to_string();
             }
             let attempt = || self.runner.run(&words, &[], &log, self.limit(LIMIT));
             let (ending, retried) = self.runner.run_tests(attempt, |ending| step == "test" && !found_none(ending))?;
@@ -45,12 +54,12 @@ impl Checks<'_> {
             let no_linter = || step == "lint" && logs::tail(&log, 4).contains("'cargo-clippy' is not installed");
 
             let name = if step == "test" { "tests" } else { step };
-            if ending.succeeded() {
+            if found_none(&ending) {
+                untested = true;
+            } else if ending.succeeded() {
                 passed.push(name);
                 tools.extend(Some(tool(command)).filter(|tool| !tools.contains(tool)));
                 flaky |= retried;
-            } else if found_none(&ending) {
-                untested = true;
             } else if !no_linter() {
                 let summary = format!("{name} failed: {}{}", ending.explain(&log), self.advice());
                 return Ok(Outcome::new(LevelStatus::Fail, tool(command), Some(ending.code()), summary));
@@ -68,14 +77,14 @@ impl Checks<'_> {
 
     /// A copy of the main checkout's script, if `program` is one that the worktree has changed. It lies beside the
     /// changed one, because a script that finds the project by its own path would otherwise check the wrong code.
-    fn original_script(&self, program: &str) -> Result<Option<TempPath>> {
-        let (here, original) = (Path::new(program), self.job.root.join(program));
+    fn original_script(&self, program: &str, for_shell: bool) -> Result<Option<TempPath>> {
+        let (here, original) = (&Path::new(".").join(program), self.job.root.join(program));
         let script = |path: &Path| path.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() <= LONGEST_SCRIPT);
-        if !program.contains('/') || !script(&original) {
+        if !(for_shell || program.contains('/')) || !script(&original) {
             return Ok(None);
         }
         let expected = text(&original);
-        let changed = expected.starts_with("#!") && !(script(here) && text(here) == expected);
+        let changed = (for_shell || expected.starts_with("#!")) && !(script(here) && text(here) == expected);
         // Outside the project it is not the task's, and with its folder gone it fails to start, as it should.
         let inside = |folder: &PathBuf| Path::new(".").canonicalize().is_ok_and(|top| folder.starts_with(top));
         let Some(folder) = here.parent().and_then(|it| it.canonicalize().ok()).filter(|it| changed && inside(it))

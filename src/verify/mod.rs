@@ -44,7 +44,7 @@ pub fn run(job: &VerifyJob) -> Result<Verdict> {
     for number in 1..=3 {
         let started = Instant::now();
         let outcome = match (number, verdict.failed_level()) {
-            _ if !job.levels.contains(&number) => Outcome::idle("not asked for"),
+            _ if !job.levels.contains(&number) => Outcome::idle(Level::NOT_ASKED_FOR),
             (_, Some(failed)) => Outcome::idle(format!("level {} failed", failed.level)),
             (1, _) => checks.level1()?,
             _ if !missing_env.is_empty() => {

@@ -63,12 +63,28 @@ fn gone(root: &Path, worktree: &Worktree) -> Result<Merged> {
 pub(super) fn catch_up(root: &Path) -> Result<String> {
     let operator = head(root, "HEAD").context("the repository has no commit to start from")?;
     let current = tip(root, INTEGRATION_BRANCH).unwrap_or_default();
-    let behind = current != operator && is_ancestor(root, &current, &operator);
-    if current.is_empty() || behind && registered(root)?.iter().all(|checkout| checkout.branch != INTEGRATION_BRANCH) {
-        move_to(root, &operator, &current)?;
-        return Ok(operator);
+    let next = if current == operator || is_ancestor(root, &operator, &current) {
+        None
+    } else if current.is_empty() || is_ancestor(root, &current, &operator) {
+        Some(operator)
+    } else {
+        rejoin(root, &current, &operator)?
+    };
+    match next {
+        Some(next) if registered(root)?.iter().all(|checkout| checkout.branch != INTEGRATION_BRANCH) => {
+            move_to(root, &next, &current).map(|()| next)
+        }
+        _ => Ok(current),
     }
-    Ok(current)
+}
+
+/// After a squash or a rebase the operator has our changes without our commits. This gives a commit with their files
+/// and both histories.
+fn rejoin(root: &Path, ours: &str, theirs: &str) -> Result<Option<String>> {
+    let tree = git(root, &["rev-parse", &format!("{theirs}^{{tree}}")]).text()?;
+    let has_all = trial_merge(root, ours, theirs).is_ok_and(|merged| merged.as_ref() == Ok(&tree));
+    let args = ["commit-tree", &tree, "-p", ours, "-p", theirs, "-m", "Follow the operator's branch"];
+    has_all.then(|| committing(root, &args).text()).transpose()
 }
 
 fn move_to(root: &Path, commit: &str, expected: &str) -> Result<()> {

@@ -134,6 +134,23 @@ impl Checkout {
         Ok(())
     }
 
+    pub fn is_clean(&self) -> bool {
+        is_dirty(&self.top).is_ok_and(|dirty| !dirty)
+    }
+
+    /// Moves every new or changed file into `folder`, and brings back what is committed. What the checks make must
+    /// not pass for an agent's work, nor for an edit that came after the verdict.
+    pub fn set_aside(&self, folder: &Path) -> Result<()> {
+        let args = ["ls-files", "-z", "--modified", "--others", "--exclude-standard", "--deduplicate"];
+        let listed = git(&self.top, &args).bytes()?;
+        // A folder in the list is a submodule or another repository.
+        for file in paths(&listed).filter(|file| self.top.join(file).symlink_metadata().is_ok_and(|it| !it.is_dir())) {
+            fs::create_dir_all(folder.join(file).parent().unwrap_or(folder))?;
+            fs::rename(self.top.join(file), folder.join(file))?;
+        }
+        if listed.is_empty() { Ok(()) } else { git(&self.top, &["checkout", "--quiet", "--", "."]).run() }
+    }
+
     fn is_merging(&self) -> bool {
         head(&self.top, "MERGE_HEAD").is_some()
     }

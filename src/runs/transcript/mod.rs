@@ -115,6 +115,14 @@ pub struct Outcome {
     pub final_message: String,
 }
 
+impl Outcome {
+    /// Each agent names its tools for files with one of these words.
+    pub fn was_denied_an_edit(&self) -> bool {
+        let mut tools = self.denied.iter().filter_map(|call| call.split(' ').next()).map(str::to_lowercase);
+        tools.any(|tool| ["write", "edit", "replace", "patch"].iter().any(|word| tool.contains(word)))
+    }
+}
+
 /// Reads a stream of any length in bounded memory. `now` dates a rate limit that has no stated end.
 pub fn outcome(agent: Agent, mut stream: impl BufRead, now: Time) -> io::Result<Outcome> {
     let mut outcome = Outcome::default();

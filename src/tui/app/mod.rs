@@ -121,6 +121,7 @@ pub enum Zoom {
 pub struct Toast {
     pub text: String,
     pub tone: Tone,
+    pub progress: String,
     at: Time,
 }
 
@@ -179,6 +180,11 @@ impl App {
                 self.bell.due = true;
                 self.stale = Stale { tally: true, items: true, order: true };
             }
+            Update::Working { done, total } => {
+                if let Some(toast) = self.toast.as_mut().filter(|toast| toast.tone == Tone::Busy && done > 0) {
+                    toast.progress = format!(": {done} of {total}");
+                }
+            }
             Update::Performed { ticket, result } => self.performed(project, ticket, *result),
         }
     }
@@ -201,7 +207,7 @@ impl App {
     }
 
     fn say(&mut self, tone: Tone, text: impl Into<String>) {
-        self.toast = Some(Toast { text: text.into(), tone, at: self.now });
+        self.toast = Some(Toast { text: text.into(), tone, progress: String::new(), at: self.now });
     }
 
     fn copy(&mut self, text: String) {

@@ -283,7 +283,7 @@ fn plan_stamp<'a>(snapshot: &'a Snapshot, plan: &'a Plan) -> impl std::fmt::Debu
         _ => &[],
     };
     let tasks = members.iter().fold(0u64, |all, &at| all.rotate_left(1) ^ snapshot.entries[at].fingerprint);
-    let critic = snapshot.runs.iter().rev().find(|run| run.spec.plan.as_ref() == Some(&plan.id));
+    let critic = snapshot.critic(plan);
     let own = (plan.content.as_ref().map(|content| &content.hash), plan.state, &plan.broken, &plan.note, plan.since);
     (own, tasks, critic.map(|run| (run.id, run.state, run.settled)), snapshot.entries.len(), snapshot.roles.len())
 }

@@ -16,10 +16,13 @@ pub fn dialog(sheet: &mut Sheet, dialog: &Dialog, projects: &[Watched]) {
     let summaries: Vec<&str> = dialog.proposals().map(|proposal| proposal.summary.as_str()).collect();
     sheet.title = match summaries[..] {
         [] if dialog.refusals().next().is_none() => "Nothing to do".into(),
-        [] => format!(
-            "Cannot {}",
-            action.verb().replace("new", "add a task").replace("autopilot", "do that").replace('-', " ")
-        ),
+        [] => match action {
+            Action::Create(_) => "Cannot add a task".into(),
+            Action::Autopilot(mode) => {
+                format!("Cannot {} the autopilot", if mode.is_some() { "start" } else { "stop" })
+            }
+            action => format!("Cannot {}", action.verb().replace('-', " ")),
+        },
         _ => summaries.join("; "),
     };
     if dialog.renewed {

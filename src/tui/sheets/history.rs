@@ -77,10 +77,11 @@ pub fn roles(sheet: &mut Sheet, app: &App) {
             &format!("ROLES OF {}", watched.name),
             &format!("at most {} runs at once", snapshot.settings().limits.max_runs),
         );
+        sheet.text(&format!("{:<12} {:<10} {:<9} FOR", "ROLE", "KIND", "STARTS"), sheet.theme.muted);
         for role in &snapshot.roles {
             let program = program_of(snapshot, role);
             let facts = format!("{:<10} {:<9} ", role.kind.name(), program.unwrap_or("no agent"));
-            let origin = if role.origin == "built in" { String::new() } else { format!("  {}", role.origin) };
+            let origin = if role.origin == "built in" { String::new() } else { format!(" ({})", role.origin) };
             let (name, muted) = (format!("{:<12} ", role.name), sheet.theme.muted);
             sheet.put(
                 vec![name.into(), Span::styled(facts, muted), Span::raw(&role.purpose), Span::styled(origin, muted)],

@@ -28,7 +28,7 @@ use crate::model::{Time, brief};
 pub fn describe(sheet: &mut Sheet, app: &App, item: Item, full: bool) {
     match app.thing(item) {
         Thing::Task(entry) => task::describe(sheet, app, item, entry, full),
-        Thing::Plan(plan) => plan::describe(sheet, app, plan),
+        Thing::Plan(plan) => plan::describe(sheet, app, item, plan),
         Thing::Run(run) => history::run(sheet, app, run, full),
         Thing::Verdict(ruling) => verdict::describe(sheet, app, item, ruling, full),
         Thing::Journal(entry) => history::journal_entry(sheet, app, item, entry),

@@ -6,12 +6,12 @@ use ratatui::text::Span;
 
 use super::{Link, Sheet, ago, joined, key, verdict};
 use crate::model::*;
-use crate::tui::app::App;
+use crate::tui::app::{App, Item};
 use crate::tui::commands::Command;
 use crate::tui::text::width;
 
 /// The few lines under a narrow list.
-pub fn describe(sheet: &mut Sheet, app: &App, plan: &Plan) {
+pub fn describe(sheet: &mut Sheet, app: &App, item: Item, plan: &Plan) {
     sheet.title = format!("{}  {}", plan.id, plan.title);
     let style = sheet.theme.plan(plan).style;
     match (&plan.broken, plan.state) {
@@ -28,6 +28,10 @@ pub fn describe(sheet: &mut Sheet, app: &App, plan: &Plan) {
     }
     if !plan.note.is_empty() {
         sheet.field_of("Note", vec![Span::raw(&plan.note)], 2);
+    }
+    let critique = app.snapshot(item).critic(plan).and_then(|run| run.review.as_ref());
+    if let Some(findings @ [worst, ..]) = critique.map(|review| &review.findings[..]) {
+        sheet.alarm("Critic", sheet.theme.decide, &format!("{}: {worst}", count(findings.len(), "finding")), 1);
     }
     if let Some(file) = &plan.file {
         sheet.field_of("File", vec![Span::styled(file.display().to_string(), sheet.theme.muted)], 1);

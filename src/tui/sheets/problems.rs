@@ -36,6 +36,9 @@ pub fn banners(app: &App) -> Vec<Banner> {
     let snapshots = || app.projects.iter().map(|watched| &watched.snapshot);
     let problems = || snapshots().map(|snapshot| &snapshot.problems).chain([&app.look.problems]);
     if let Some(first) = problems().flatten().next() {
+        // A long path would leave no room for what is wrong.
+        let file = first.file.file_name().filter(|_| first.file.is_absolute()).map_or(first.file.clone(), Into::into);
+        let first = Problem { file, ..first.clone() };
         raise(
             format!("{}: {first}", count(problems().map(Vec::len).sum(), "problem")),
             theme.failed,

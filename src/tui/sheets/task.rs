@@ -130,6 +130,9 @@ fn next(app: &App, item: Item, entry: &Entry) -> Option<String> {
     let look = if app.exhibits(item).is_empty() { String::new() } else { format!("{} to see why, ", key(Evidence)) };
     let need = entry.attention().first().map(|attention| attention.kind);
     let handed_in = matches!(entry.state, State::Verifying | State::Done);
+    if app.snapshot(item).project.read_only {
+        return look.strip_suffix(", ").filter(|_| need.is_some()).map(|look| format!("press {look}"));
+    }
     if let Some(instead) = entry.moves.read_only.filter(|_| need.is_some() && entry.own_round().is_none()) {
         return Some(instead.into());
     }

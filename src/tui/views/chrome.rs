@@ -176,7 +176,7 @@ impl Canvas<'_> {
         let status = self.app.panes.status;
         let mut sheet = Sheet::new(self.theme, inset(status).width.into());
         sheet.put_at_most(
-            Span::styled(format!("{glyph}{}", toast.text), style),
+            Span::styled(format!("{glyph}{}{}", toast.text, toast.progress), style),
             2,
             if toast.tone == Tone::Failed { 5 } else { 1 },
         );

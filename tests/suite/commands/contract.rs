@@ -150,3 +150,15 @@ fn a_file_that_is_broken_at_first_sight_is_a_problem_wherever_it_lies() {
     assert_eq!(all("tasks", "id"), ["1", "b", "c"]);
     assert_eq!(all("problems", "file"), [".beads/issues.jsonl", "list/2.json", "list/3.yaml", "tasks.yaml"]);
 }
+
+#[test]
+fn a_filter_can_single_out_an_id() {
+    let sandbox = Sandbox::new();
+    ["T-12", "T-102", "T-120", "T-21"].iter().for_each(|id| sandbox.task(id, "title: Task 2\n"));
+    let found = |query| {
+        let status = sandbox.json(&["status", "--filter", query]);
+        status["tasks"].as_array().unwrap().iter().map(|task| task["id"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(found("t12"), ["T-12", "T-120"]);
+    assert_eq!(found("id:t-12,T-21"), ["T-12", "T-21"]);
+}

@@ -96,7 +96,12 @@ fn a_plan_that_changes_is_not_approved_unseen() {
 fn a_waiter_hears_that_the_decision_is_on_another_text() {
     let sandbox = Sandbox::new();
     sandbox.write("plan.md", "# Mine\n");
-    let waiter = sandbox.command(&["plan", "submit", "plan.md", "--wait"]).stdout(Stdio::piped()).spawn().unwrap();
+    let waiter = sandbox
+        .command(&["plan", "submit", "plan.md", "--wait"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     wait_until("the plan is listed", || sandbox.json(&["status"])["plans"][0]["id"] == "p-1");
     sandbox.ok(&["approve", &submit(&sandbox, "plan.md", "---\nTheirs: in two: steps\n---\n# Theirs\n")]);
     assert!(String::from_utf8(waiter.wait_with_output().unwrap().stdout).unwrap().contains("revised after you"));
@@ -242,6 +247,7 @@ fn a_planner_yields_a_plan_and_a_critic_its_findings() {
     wait_until("the plan arrives", || sandbox.json(&["status"])["plans"][0]["title"] == "Split");
     sandbox.ok(&["dispatch", "p-1", "--role", "critic"]);
     wait_until("the findings arrive", || plan(&sandbox, "p-1")["findings"][0]["message"] == "no rollback");
+    assert!(sandbox.ok(&["approve", "p-1", "--dry-run"]).contains("The critic found P2 no rollback"));
 }
 
 #[test]

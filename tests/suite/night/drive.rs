@@ -95,6 +95,8 @@ fn what_would_fail_at_night_is_refused_at_bedtime() {
     assert!(refusal().contains("nothing to run at level 1"));
     sandbox.configure("[verify]\ntest = ['true']\n[limits]\nbudget_usd = 5\n");
     assert!(refusal().contains("executor reports no cost"));
+    sandbox.configure("[verify]\ntest = ['pytset']\n");
+    assert!(refusal().contains("test needs pytset, and there is no such program"));
     sandbox.configure("[verify]\ntest = ['true']\n");
     assert!(sandbox.ok(&["autopilot", "--mode", "drive", "--dry-run"]).contains("It will work on 1 task (A)"));
     assert_eq!(runs(&sandbox).len(), 0);
@@ -148,6 +150,7 @@ fn a_conflict_blocks_only_its_task() {
     ends.sort_by_key(|task| task["state"].to_string());
     assert_eq!([&ends[0]["state"], &ends[1]["state"]], ["blocked", "done"]);
     assert!(ends[0]["attention"][0]["why"].as_str().unwrap().contains("in shared.txt"));
+    assert_eq!(sandbox.json(&["status"])["problems"], serde_json::json!([]));
 }
 
 #[test]
@@ -250,4 +253,92 @@ fn a_review_that_proves_nothing_is_asked_of_the_reviewer_again() {
     until_idle(&sandbox, "drive");
     assert_eq!(roles_on(&sandbox, "A"), ["executor", "verify", "reviewer", "reviewer"]);
     assert_eq!(sandbox.status_of("A")["state"], "blocked");
+}
+
+#[test]
+fn a_failed_level_stands_until_it_has_run_again() {
+    let sandbox = project("echo bad > A.txt", "[limits]\nmax_attempts = 1\n");
+    sandbox.task("A", "status: pending\n");
+    sandbox.commit_all();
+    sandbox.ok(&["dispatch", "A"]);
+    wait_until("it is handed in", || sandbox.status_of("A")["state"] == "verifying");
+    sandbox.ok(&["verify", "A", "--levels", "2"]);
+    assert!(until_idle(&sandbox, "drive").contains("error: A is bad"));
+    sandbox.ok(&["verify", "A", "--levels", "2,3"]);
+    assert!(sandbox.run(&["accept", "A", "--force", "--dry-run"]).out.contains("has a failing verdict"));
+}
+
+#[test]
+fn an_agent_that_ticks_off_its_own_task_has_only_handed_it_in() {
+    let sandbox =
+        project(r#"touch A.txt; sed -i s/in_progress/done/ "$SWARMDECK_PROJECT/.kenaz/tasks/active/A.yaml""#, "");
+    sandbox.task("A", "status: pending\n");
+    sandbox.commit_all();
+    sandbox.ok(&["dispatch", "A"]);
+    wait_until("it is handed in", || sandbox.status_of("A")["state"] == "verifying");
+    sandbox.ok(&["accept", "A"]);
+    sandbox.git(&["show", "swarmdeck/integration:A.txt"]);
+}
+
+#[test]
+fn what_the_checks_leave_behind_is_nobodys_work() {
+    let sandbox = project(r#"echo $SWARMDECK_TASK_ID | sed s/B/bad/ > $SWARMDECK_TASK_ID.txt"#, "");
+    sandbox.script("check", &format!("echo $$ > junk; echo $$ > generated; {CHECKS_ITS_FILE}"));
+    sandbox.write("generated", "");
+    sandbox.task("A", "status: pending\n");
+    sandbox.task("B", "status: pending\n");
+    sandbox.commit_all();
+    until_idle(&sandbox, "drive");
+    assert_eq!(sandbox.git(&["diff", "--name-only", "main", "swarmdeck/integration"]), "A.txt\n");
+    assert_eq!(roles_on(&sandbox, "B"), ["executor", "verify", "executor", "executor"]);
+    assert!(sandbox.json(&["report"])["failed"][0]["detail"].as_str().unwrap().contains("error: B is bad"));
+}
+
+#[test]
+fn new_work_starts_from_the_operators_after_a_squash() {
+    let sandbox = project(&format!("{WRITES_ITS_FILE}; cat mine > seen-$SWARMDECK_TASK_ID; true"), "");
+    sandbox.task("A", "status: pending\n");
+    sandbox.commit_all();
+    until_idle(&sandbox, "drive");
+    sandbox.git(&["merge", "--squash", "swarmdeck/integration"]);
+    sandbox.write("mine", "later\n");
+    sandbox.commit_all();
+    sandbox.task("B", "status: pending\n");
+    until_idle(&sandbox, "drive");
+    assert_eq!(sandbox.git(&["show", "swarmdeck/integration:seen-B"]), "later\n");
+}
+
+#[test]
+fn a_neighbours_unfinished_edit_costs_no_attempt() {
+    let agent = r#"case $SWARMDECK_TASK_ID in
+        slow) touch half; until [ -e tripped ]; do sleep 0.05; done; rm half ;;
+        good) until [ -e half ] || [ -e tripped ]; do sleep 0.05; done ;;
+    esac"#;
+    let sandbox = project(agent, "[limits]\nmax_attempts = 1\n");
+    sandbox.script("check", "[ -e half ] || exit 0; [ ! -e once ] || touch tripped; touch once; exit 1");
+    sandbox.task("good", "status: pending\nscope_paths: [a]\n");
+    sandbox.task("slow", "status: pending\nscope_paths: [b]\n");
+    until_idle(&sandbox, "drive");
+    assert_eq!(roles_on(&sandbox, "good"), ["executor", "verify", "verify"]);
+    assert_eq!(sandbox.status_of("good")["state"], "done");
+}
+
+#[test]
+fn a_budget_holds_back_the_first_wave_and_counts_killed_runs() {
+    let costs_five = r#"[ $SWARMDECK_TASK_ID = A ] || exec sleep 600
+        echo '{"type": "result", "subtype": "success", "is_error": false, "total_cost_usd": 5}'"#;
+    let sandbox = project(costs_five, "agent = 'claude'\n[limits]\nbudget_usd = 6\n");
+    sandbox.task("A", "status: pending\npriority: 0\n");
+    ["B", "C", "D"].iter().for_each(|id| sandbox.task(id, "status: pending\ntimeout_seconds: 1\n"));
+    assert!(until_idle(&sandbox, "drive").contains("budget reached"));
+    assert_eq!(runs(&sandbox).iter().filter(|run| run["role"] == "executor").count(), 2);
+}
+
+#[test]
+fn an_agent_that_was_denied_its_edit_has_not_done_the_work() {
+    let denied = r#"echo '{"type": "result", "is_error": false, "permission_denials": [{"tool_name": "Write"}]}'"#;
+    let sandbox = project(denied, "agent = 'claude'\n[limits]\nmax_attempts = 1\n");
+    sandbox.task("A", "status: pending\n");
+    until_idle(&sandbox, "drive");
+    assert!(sandbox.status_of("A")["attention"][0]["why"].as_str().unwrap().contains("it was denied Write"));
 }

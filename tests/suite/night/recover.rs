@@ -91,3 +91,13 @@ fn acks_file_is_never_changed_unattended() {
     assert!(!runs(&sandbox).is_empty());
     assert_eq!(sandbox.read(&file), before);
 }
+
+#[test]
+fn after_a_crash_all_are_resumed_as_one_change() {
+    let sandbox = Sandbox::new();
+    let task = |id| serde_json::json!({"id": id, "status": "EXECUTING", "timeout_seconds": 600});
+    sandbox.write(BOARD, serde_json::json!({"tasks": (0..50).map(task).collect::<Vec<_>>()}).to_string());
+    sandbox.age(BOARD, Duration::from_hours(3));
+    assert!(until_idle(&sandbox, "recover").contains("Resume 50 tasks: all are stuck"));
+    assert_eq!(statuses(&sandbox), ["PENDING"; 50]);
+}

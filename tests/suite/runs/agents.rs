@@ -92,7 +92,8 @@ fn a_review_counts_only_with_proof_that_the_change_was_read() {
     let wrong = sha256("something else");
     for (id, proof, grade) in [(2, wrong, Grade::Fail), (3, sha256("work\n"), Grade::Pass)] {
         let result = format!(r#"{{"run_id": "r-{id}", "proof": "{proof}", "findings": []}}"#);
-        night.agent("reviewer", &format!("grep -q 'SHA-256 of made.txt' && echo '{result}' > \"$SWARMDECK_RESULT\""));
+        let is_told = "[ $(grep -c -e '^    +work$' -e 'SHA-256 of made.txt') = 2 ]";
+        night.agent("reviewer", &format!("{is_told} && echo '{result}' > \"$SWARMDECK_RESULT\""));
         night.ok(&["dispatch", "T-1", "--role", "reviewer"]);
         assert_eq!(night.ended(id, Succeeded).review.unwrap().grade(), grade);
     }

@@ -100,6 +100,8 @@ fn a_script_that_the_task_changed_is_run_as_it_was_but_in_the_worktree() {
     let worktree = broken_in_a_worktree(&sandbox);
     sandbox.write(worktree.join("scripts/test"), "#!/bin/sh\n");
     sandbox.verified("FAIL: FAIL SKIP SKIP");
+    sandbox.configure("[verify]\ntest = ['sh', 'scripts/test']");
+    sandbox.verified("FAIL: FAIL SKIP SKIP");
     sandbox.write(worktree.join("total.txt"), "fixed");
     assert_eq!(sandbox.verified("PASS: PASS SKIP SKIP").level(1)["summary"], "tests passed, with uncommitted changes");
     assert_eq!(fs::read_dir(worktree.join("scripts")).unwrap().count(), 1);
@@ -155,6 +157,13 @@ class Total(unittest.TestCase):
 #[test]
 fn python() {
     python_gives_every_grade(&python_project("unittest"), "unittest", "FAIL: test_adds");
+}
+
+#[test]
+fn a_run_of_no_tests_is_no_pass() {
+    let sandbox = python_project("unittest");
+    sandbox.write("tests/test_total.py", "from unittest import TestCase\n");
+    assert_eq!(sandbox.verified("PARTIAL: SKIP SKIP SKIP").reason(), "level 1 was skipped: no tests were found");
 }
 
 #[test]
