@@ -25,6 +25,8 @@ struct Board {
 struct Figures {
     start: Figure,
     change: Figure,
+    /// Before the changes.
+    memory_at_rest: Figure,
     memory: Figure,
     /// After the changes.
     idle: Option<Figure>,
@@ -57,6 +59,7 @@ impl Board {
         let start = median_of(starts, |_| Ok(self.open()?.1))?;
         let (mut terminal, _) = self.open()?;
         terminal.rest(Duration::from_secs(1))?;
+        let memory_at_rest = terminal.process.peak_memory()?;
         let beacons: Vec<usize> =
             (0..self.tasks.len()).filter(|&index| self.tasks[index].stage == Stage::Running).collect();
         let change = median_of(9, |round| {
@@ -70,7 +73,7 @@ impl Board {
         let process = terminal.process;
         let memory = process.peak_memory()?;
         let idle = idle.map(|span| process.load(|| terminal.rest(span))).transpose()?;
-        Ok(Figures { start, change, memory, idle })
+        Ok(Figures { start, change, memory_at_rest, memory, idle })
     }
 }
 
@@ -97,6 +100,7 @@ pub fn beside_peers() -> Result<()> {
         compare("Start to full board, Backlog.md folder", markdown, [None, backlog], |it| it.start, Some(20.0));
         compare("Change to screen, task files", files, [bea, backlog], |it| it.change, Some(10.0));
         compare("Change to screen, one JSON board", json, [bea, backlog], |it| it.change, Some(10.0));
+        compare("Memory before any change", files, [bea, backlog], |it| it.memory_at_rest, None);
         compare("Peak memory, task files", files, [bea, backlog], |it| it.memory, large.then_some(2.0));
         let [ours, bea, backlog] = [Some(files), bea, backlog].map(|it| or_dash(it.and_then(|it| it.idle)));
         let (limit, met) = (IDLE_LIMIT.to_string(), met(files.idle <= Some(IDLE_LIMIT)));

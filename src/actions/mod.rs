@@ -3,6 +3,7 @@
 //! [`propose`] gives either steps or a refusal. The steps are the confirmation dialog and `--dry-run`. The refusal
 //! is a disabled key's explanation, the CLI's error and the autopilot's journal line.
 
+mod bedtime;
 mod change;
 mod dispatch;
 mod pace;

@@ -44,6 +44,8 @@ pub struct Engine {
     store: Store,
     workspace: Workspace,
     files: Vec<Arc<SourceFile>>,
+    /// The plans that the gates among `files` name.
+    gated_plans: Vec<PathBuf>,
     looked: Vec<Looked>,
     records: Records,
     /// The store's revision that `records` reflect.
@@ -78,6 +80,7 @@ impl Engine {
             options,
             store,
             files: Vec::new(),
+            gated_plans: Vec::new(),
             looked: Vec::new(),
             records: Records { trust, ..Records::default() },
             revision: 0,
@@ -142,6 +145,9 @@ impl Engine {
             if !self.options.sources.is_empty() || !self.project.settings.sources.is_empty() {
                 self.files.sort_by_key(|file| sources::SOURCES.iter().position(|source| source.name() == file.source));
             }
+            let facts = self.files.iter().flat_map(|file| &file.document.facts);
+            let gates = facts.filter_map(|fact| if let Fact::Gate(gate) = fact { Some(gate) } else { None });
+            self.gated_plans = gates.map(|gate| gate.plan_file.clone()).collect();
             self.look_around();
         }
         // What came from the store may be older than clocks of ours that are not saved yet.
@@ -204,10 +210,7 @@ impl Engine {
     /// The files of submitted plans and of gates, which lie wherever their authors put them.
     fn plan_paths(&self) -> Vec<PathBuf> {
         let submitted = self.records.plans.values().filter(|plan| plan.submitted).filter_map(|plan| plan.file.clone());
-        let facts = self.files.iter().flat_map(|file| &file.document.facts);
-        let gates =
-            facts.filter_map(|fact| if let Fact::Gate(gate) = fact { Some(gate.plan_file.clone()) } else { None });
-        submitted.chain(gates).collect()
+        submitted.chain(self.gated_plans.iter().cloned()).collect()
     }
 
     fn read_plan_files(&mut self) -> bool {

@@ -96,6 +96,8 @@ pub fn wrap(line: &Line, room: usize, hang: usize) -> Vec<Line<'static>> {
         }
     }
     rows.push(row);
+    // A long plan keeps hundreds of thousands of these.
+    rows.iter_mut().for_each(|row| row.spans.shrink_to_fit());
     rows
 }
 
