@@ -18,8 +18,6 @@ use crate::platform::{self, process};
 
 /// How long a task is left alone after a request for it went wrong.
 const REST: Duration = Duration::from_secs(30);
-/// A shift that was not closed goes on, with what it has spent, if it is started again within this time.
-const SAME_SHIFT: Duration = Duration::from_hours(12);
 
 pub fn run(options: Options, mode: Mode, until_idle: bool) -> Result<()> {
     let stop = stop_signals()?;
@@ -56,10 +54,9 @@ pub fn run(options: Options, mode: Mode, until_idle: bool) -> Result<()> {
 
 fn begin_shift(engine: &Engine, mode: Mode) -> Result<Shift> {
     let now = platform::now();
-    let last_run = engine.snapshot().runs.iter().rfind(|run| run.spec.unattended).map(|run| run.queued_at);
+
     engine.update_shift(|shift| {
-        let last_seen = shift.ended_at.or(last_run).unwrap_or_default().max(shift.resumed_at);
-        if shift.process.is_none() || shift.closed || now.since(last_seen) > SAME_SHIFT {
+        if !shift.goes_on(&engine.snapshot().runs, now) {
             *shift = Shift { started_at: now, ..Shift::default() };
         }
         (shift.mode, shift.resumed_at, shift.ended_at, shift.process) =

@@ -1,6 +1,7 @@
 //! What is checked before a shift starts, and what the operator is told of it.
 
 use super::default_role;
+use super::pace::costs;
 use super::policy::drives;
 use super::proposal::{Checked, Planner, refuse};
 use crate::model::*;
@@ -41,6 +42,7 @@ impl Planner<'_> {
             .level_one()
             .into_iter()
             .try_for_each(|(step, command)| self.can_start(step, command))?;
+        self.can_start("the worktree's set-up", &settings.worktree.setup)?;
         self.can_verify()
     }
 
@@ -91,6 +93,13 @@ impl Planner<'_> {
                     .budget_usd
                     .map_or("There is no budget.".into(), |most| format!("The budget is {}.", dollars(Some(most)))),
             );
+            let shift = snapshot.shift.iter().filter(|shift| shift.goes_on(&snapshot.runs, self.now));
+            lines.extend(shift.zip(settings.limits.budget_usd).map(|(shift, budget)| {
+                let (spent, _) = costs(snapshot, shift);
+                let effect = if spent >= budget { ", so no agent will start" } else { "" };
+                let spent = dollars(Some(spent));
+                format!("This shift has spent {spent} already{effect}; `swarmdeck autopilot --stop` ends it.")
+            }));
             lines.extend((!held.is_empty()).then(|| format!("It leaves {}: not approved.", names(&held))));
             lines.extend(snapshot.dead_ends());
             for group in theirs.chunk_by(|a, b| a.source == b.source) {

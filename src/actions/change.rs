@@ -19,7 +19,8 @@ pub(super) struct Change<'a> {
 impl<'a> Planner<'a> {
     /// A change that goes in our store where the file is not ours to write.
     pub(super) fn track(&self, entry: &'a Entry) -> Result<Change<'a>, Refusal> {
-        if let Some(fault) = &entry.file.broken {
+        let garbled = entry.file.document.garbled && entry.moves.read_only.is_none();
+        if let Some(fault) = entry.file.broken.as_deref().or(entry.file.document.faults.first().filter(|_| garbled)) {
             let problem = fault.clone().in_file(&*entry.file.path);
             return refuse(format!("{} cannot be changed while its file is broken: {problem}", entry.name()));
         }
@@ -111,7 +112,8 @@ impl Change<'_> {
                 }
                 self.mark.overlay = None;
                 if self.mark.stand_in.is_some() || (entry.moves.status_implied && !self.patches.is_empty()) {
-                    self.mark.stand_in = Some(StandIn { word: word.clone(), file: entry.file.path.to_path_buf() });
+                    self.mark.stand_in =
+                        Some(StandIn { word: word.clone(), file: Some(entry.file.path.to_path_buf()) });
                 }
             }
             // The format's rules are about its own word, which an overlay has left behind.

@@ -50,28 +50,34 @@ pub(super) fn pause(snapshot: &Snapshot, shift: &Shift, now: Time) -> Option<Pau
     }
     let request = Request::from(Action::Autopilot(Some(shift.mode)));
     let unfit = Planner::new(snapshot, &request, now).fit_for(shift.mode).err();
-    let (spent, _) = costs(snapshot, shift);
-    let budget = snapshot.settings().limits.budget_usd.filter(|&budget| spent >= budget);
+    let (spent, likely) = costs(snapshot, shift);
+    let limits = &snapshot.settings().limits;
+    let killed = snapshot.runs.iter().filter(|run| run.queued_at >= shift.resumed_at && was_killed(run)).count();
+    let uncounted = limits.budget_usd.is_some() && likely.is_none() && killed >= limits.max_attempts as usize;
+    let uncounted =
+        uncounted.then(|| "budget_usd cannot be kept: runs have been killed, and none has reported a cost".into());
+    let budget = limits.budget_usd.filter(|&budget| spent >= budget);
     let limited = snapshot.runs.iter().filter_map(|run| run.rate_limited_until).max().filter(|&until| until > now);
-    (unfit.map(|refusal| Pause::Unfit(refusal.why)))
+    (unfit.map(|refusal| refusal.why).or(uncounted).map(Pause::Unfit))
         .or(budget.map(|budget| Pause::Budget { spent, budget }))
         .or_else(|| failures_in_a_row(snapshot, shift).map(Pause::Failures))
         .or(limited.map(Pause::RateLimit))
 }
 
+/// Such an agent reports nothing, and was not free.
+fn was_killed(run: &Run) -> bool {
+    !run.state.is_live() && run.exit_code.is_none() && run.started_at.is_some() && run.spec.agent.is_some()
+}
+
 /// What the shift has spent, and what its next agent may cost: as much as its dearest, or else as any before it.
-fn costs(snapshot: &Snapshot, shift: &Shift) -> (f64, Option<f64>) {
+pub(super) fn costs(snapshot: &Snapshot, shift: &Shift) -> (f64, Option<f64>) {
     let own = || snapshot.runs.iter().filter(|run| run.queued_at >= shift.started_at);
     let dearest = |runs: &mut dyn Iterator<Item = &Arc<Run>>| {
         runs.filter_map(|run| run.usage.cost_usd).filter(|&cost| cost > 0.0).reduce(f64::max)
     };
     let likely = dearest(&mut own()).or_else(|| dearest(&mut snapshot.runs.iter()));
-    // An agent that is killed reports nothing, and was not free.
-    let killed = |run: &Run| {
-        let cut_short = matches!(run.state, RunState::TimedOut | RunState::Stopped | RunState::Lost);
-        cut_short && run.started_at.is_some() && run.spec.agent.is_some()
-    };
-    let spent = own().filter_map(|run| run.usage.cost_usd.or(likely.filter(|_| killed(run)))).sum();
+
+    let spent = own().filter_map(|run| run.usage.cost_usd.or(likely.filter(|_| was_killed(run)))).sum();
     // A model that runs for nothing has said so by now.
     let is_free = || own().any(|run| run.state == RunState::Succeeded && run.usage.cost_usd == Some(0.0));
     (spent, likely.or_else(|| is_free().then_some(0.0)))
@@ -181,9 +187,9 @@ impl<'a> Room<'a> {
         role.kind.edits() && (!self.snapshot.project.in_git || self.snapshot.runs_in_place(role))
     }
 
-    /// Keeps new agents out of the project root, and says whether the last one has left it.
+    /// If no agent is at work in the project root, keeps new ones out of it and says so.
     pub fn hush(&mut self) -> bool {
-        self.hushed = true;
+        self.hushed |= !self.editing_root;
         !self.editing_root
     }
 

@@ -133,8 +133,15 @@ impl Planner<'_> {
             PlanOrigin::Submitted | PlanOrigin::Board(_) => {}
         }
         let source = self.intake();
+        let garbled = self
+            .snapshot
+            .problems
+            .iter()
+            .filter(|_| self.snapshot.entries.first().is_some_and(|entry| entry.file.document.garbled));
         let is_board = |problem: &&Problem| source == "swarm" && problem.file.ends_with("board.json");
-        if let Some(problem) = self.snapshot.unreadable.iter().find(is_board).filter(|_| !new_tasks.is_empty()) {
+        if let Some(problem) =
+            self.snapshot.unreadable.iter().chain(garbled).find(is_board).filter(|_| !new_tasks.is_empty())
+        {
             return refuse(format!("its tasks cannot be added while the board is broken: {problem}"));
         }
         record.owed = new_tasks.iter().map(|task| task.id.clone()).collect();
@@ -152,7 +159,9 @@ impl Planner<'_> {
         let is_twin = |other: &&Plan| {
             let same_text =
                 other.content.as_ref().is_some_and(|text| text.hash == content.hash && text.tasks.is_empty());
-            let only_recorded = matches!(other.origin, PlanOrigin::Submitted | PlanOrigin::Board(_));
+            let as_submitted = other.record.as_ref().is_some_and(|record| record.revision.hash == content.hash);
+            let only_recorded =
+                matches!((&other.origin, as_submitted), (PlanOrigin::Submitted, true) | (PlanOrigin::Board(_), _));
             other.origin != plan.origin && only_recorded && same_text && place(other) == place(plan)
         };
         for twin in self.snapshot.plans.iter().filter(|other| other.state == PlanState::Pending).filter(is_twin) {
@@ -179,37 +188,42 @@ impl Planner<'_> {
     /// What an earlier approval created is never overwritten, but neither may it pass for what is approved now.
     fn reconcile(&mut self, created: &[Key], wanted: &[&Draft]) -> Checked {
         let wanted: foldhash::HashMap<&Text, &Draft> = wanted.iter().map(|task| (&task.id, *task)).collect();
-        let (mut held, mut begun) = (Vec::new(), Vec::new());
-        for entry in
-            created.iter().filter_map(|key| self.snapshot.entry(key)).filter(|entry| entry.state != State::Shelved)
-        {
-            let (task, found) = (wanted.get(&entry.id), entry.draft());
-            let substance = task.map(|task| task.substance());
-            // Where the plan names no role, whoever has been given the task will do.
-            let role = |task: &Draft| if task.role.is_empty() { found.role.clone() } else { task.role.clone() };
-            let arrangement = task.map(|&task| Draft { role: role(task), ..task.clone() }.arrangement());
-            let rearranged = arrangement.filter(|&wanted| wanted != found.arrangement());
-            let as_wanted = substance == Some(found.substance()) && rearranged.is_none();
-            if as_wanted && entry.mark().approved == substance && entry.mark().rearranged.is_none() {
-                continue;
-            }
+        let (mut held, mut begun, mut shelved) = (Vec::new(), Vec::new(), Vec::new());
+        for entry in created.iter().filter_map(|key| self.snapshot.entry(key)) {
+            let task = wanted.get(&entry.id);
+            let mark =
+                task.map_or_else(|| Mark { dropped: true, ..entry.mark().clone() }, |task| covering(entry, task));
+            let as_wanted = task.is_some() && !entry.differs_from(&mark);
+            let step = match (entry.state, task) {
+                (State::Shelved, None) => continue,
+                (State::Shelved, Some(_)) if !entry.mark().dropped => {
+                    shelved.push(entry.name());
+                    continue;
+                }
+                (State::Shelved, Some(_)) => Some(Move::Approve),
+                (State::Queued, None) => Some(Move::Cancel),
+                _ if as_wanted && mark == *entry.mark() => continue,
+                _ => None,
+            };
             let mut change = self.edit(entry)?;
-            match substance {
+            change.mark = mark;
+            step.map_or(Ok(()), |step| change.go(step))?;
+            match step.map_or(entry.state, Move::target) {
                 _ if as_wanted => {}
-                _ if entry.state != State::Queued => begun.push(entry.name()),
-                Some(_) => held.push(entry.name()),
-                None => change.go(Move::Cancel)?,
+                State::Queued => held.push(entry.name()),
+                State::Shelved => {}
+                _ => begun.push(entry.name()),
             }
-            (change.mark.approved, change.mark.rearranged) = (substance.or(change.mark.approved), rearranged);
             self.involve(entry);
             self.commit(change);
         }
-        let held = (!held.is_empty()).then(|| {
-            format!("Held, because their files follow the earlier revision until you edit them: {}", some_of(held))
-        });
-        let begun = (!begun.is_empty())
-            .then(|| format!("Already begun under the earlier revision, and left as they are: {}", some_of(begun)));
-        self.proposal.advice.extend(held.into_iter().chain(begun));
+        let remarks = [
+            ("Held, because their files follow the earlier revision until you edit or approve them", held),
+            ("Already begun under the earlier revision, and left as they are", begun),
+            ("Cancelled by someone else, and left so", shelved),
+        ];
+        let remarks = remarks.into_iter().filter(|(_, names)| !names.is_empty());
+        self.proposal.advice.extend(remarks.map(|(remark, names)| format!("{remark}: {}", some_of(names))));
         Ok(())
     }
 
@@ -229,6 +243,7 @@ impl Planner<'_> {
                 change.go(Move::Cancel)?;
             } else {
                 (change.mark.approved, change.mark.rearranged) = (Some(entry.draft().substance()), None);
+                change.mark.extras = change.mark.wanted_extras;
                 if entry.state == State::Proposed {
                     change.go(Move::Approve)?;
                 }
@@ -319,6 +334,21 @@ impl Planner<'_> {
         let entries = &self.snapshot.entries;
         let only_board = entries.iter().all(on_board) && (!entries.is_empty() || found("swarm"));
         if only_board && !found("kenaz") { "swarm" } else { "kenaz" }
+    }
+}
+
+/// The task's mark once a revised plan's version of it is approved.
+fn covering(entry: &Entry, wanted: &Draft) -> Mark {
+    // Where the plan names no role, whoever has been given the task will do.
+    let role = if wanted.role.is_empty() { &entry.role } else { &wanted.role };
+    let arrangement = Draft { role: role.clone(), ..wanted.clone() }.arrangement();
+    let rearranged = Some(arrangement).filter(|&wanted| wanted != entry.draft().arrangement());
+    Mark {
+        approved: Some(wanted.substance()),
+        rearranged,
+        wanted_extras: wanted.extras(),
+        dropped: false,
+        ..entry.mark().clone()
     }
 }
 

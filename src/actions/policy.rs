@@ -14,6 +14,8 @@ const TRIES_FOR_A_VERDICT: usize = 2;
 const REVIEWS: usize = 2;
 /// Up to this many tasks are resumed one by one, each with a journal entry of its own.
 const SINGLE_RESUMES: usize = 20;
+/// The autopilot can be stopped between two batches.
+const RESUMES_AT_ONCE: usize = 250;
 
 /// What to do now, in order.
 #[derive(Debug, Default)]
@@ -135,7 +137,7 @@ pub fn agenda(snapshot: &Snapshot, shift: &Shift, resting: &dyn Fn(&Key) -> bool
     agenda
 }
 
-/// Each request looks at the whole project and rewrites a board, so after a crash they go as one.
+/// Each request looks at the whole project and rewrites a board, so after a crash they go in batches.
 fn gather_resumes(agenda: &mut Agenda, snapshot: &Snapshot, now: Time) {
     let is_resume = |(_, request, revision): &(Key, Request, Option<Revision>)| {
         matches!(request.action, Action::Resume(_)) && revision.is_some()
@@ -143,13 +145,14 @@ fn gather_resumes(agenda: &mut Agenda, snapshot: &Snapshot, now: Time) {
     if agenda.requests.iter().filter(|request| is_resume(request)).count() <= SINGLE_RESUMES {
         return;
     }
-    let mut resumes: Vec<_> = agenda.requests.extract_if(.., |request| is_resume(request)).collect();
-    let ids = resumes.iter().map(|(key, ..)| key.as_str().into()).collect();
-    let (key, first, _) = resumes.swap_remove(0);
-    let why = format!("all are stuck; {}: {}", key.id(), first.why);
-    let request = Request { action: Action::Resume(ids), why, ..first };
-    let revision = propose(snapshot, &request, now).ok().map(|proposal| proposal.revision);
-    agenda.requests.push((key, request, revision));
+    let resumes: Vec<_> = agenda.requests.extract_if(.., |request| is_resume(request)).collect();
+    agenda.requests.extend(resumes.chunks(RESUMES_AT_ONCE).map(|batch| {
+        let (ids, (key, first, _)) = (batch.iter().map(|(key, ..)| key.as_str().into()).collect(), &batch[0]);
+        let why = format!("all are stuck, such as {}: {}", key.id(), first.why);
+        let request = Request { action: Action::Resume(ids), why, ..first.clone() };
+        let revision = propose(snapshot, &request, now).ok().map(|proposal| proposal.revision);
+        (key.clone(), request, revision)
+    }));
 }
 
 /// A run that has ended moves its task on within moments. One that has not by now cannot be waited for.
@@ -292,7 +295,7 @@ impl Policy<'_> {
     fn judge(&self, entry: &Entry) -> Option<Intent> {
         let (snapshot, story, round) = (self.snapshot, entry.story(), entry.own_round());
         let last_was_sound = story.runs.last().is_some_and(|run| run.state == RunState::Succeeded);
-        if last_was_sound && was_disturbed(snapshot, entry) {
+        if last_was_sound && entry.rounds() >= snapshot.max_rounds(entry) && was_disturbed(snapshot, entry) {
             return Act::Verify.because("its checks failed while other agents were editing the same folder");
         }
         if let Some(failure) = entry.standing_failure() {

@@ -182,7 +182,8 @@ impl TaskChange {
         if after.renewed > before.renewed {
             recorded.push("its attempts are renewed".into());
         }
-        if self.patches.is_empty() && (after.approved, after.rearranged) != (before.approved, before.rearranged) {
+        let covered = |mark: &Mark| (mark.approved, mark.rearranged, mark.extras, mark.wanted_extras);
+        if self.patches.is_empty() && covered(after) != covered(before) {
             recorded.push("what the approval covers".into());
         }
         if lines.is_empty() && recorded.is_empty() {

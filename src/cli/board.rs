@@ -192,6 +192,14 @@ fn task(out: &mut Out, snapshot: &Snapshot, at: usize) -> Result<()> {
         ("role", entry.worker().into()),
         ("priority", entry.priority.to_string()),
         ("parent", entry.parent.to_string()),
+        (
+            "plan",
+            story
+                .plan
+                .map(|at| &snapshot.plans[at])
+                .map(|plan| format!("{} ({})", plan.id, plan.state.name()))
+                .unwrap_or_default(),
+        ),
         ("depends on", needs.join(", ")),
         ("holds", linked(&mut snapshot.held_up(at)).join(", ")),
         ("attempts", format!("{} of {}", entry.rounds(), snapshot.max_rounds(entry))),

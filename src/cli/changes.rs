@@ -95,8 +95,13 @@ pub fn verify(out: &mut Out, options: Options, id: Text, levels: Vec<u8>, dry: D
     let ruling = snapshot.entries[at].story().verdicts.iter().find(|ruling| ruling.method == Method::Checks);
     let ruling = ruling.context("the verdict was written but cannot be read")?;
     super::board::verdict(out, ruling)?;
+    if !run.reason.is_empty() {
+        out.line(format_args!("  {}", run.reason))?;
+    }
     if ruling.grade != Grade::Fail {
-        return Ok(());
+        let standing = snapshot.entries[at].standing_failure();
+        return standing
+            .map_or(Ok(()), |earlier| out.line(format_args!("An earlier failure stands: {}", earlier.why())));
     }
     if let Some(log) = snapshot.failures.get(&at) {
         out.line(format_args!("\n{}", if log.error.is_empty() { &log.ending } else { &log.error }))?;

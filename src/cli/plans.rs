@@ -101,7 +101,7 @@ pub fn wait(
         while stamp()? == seen && (record == Some((true, false)) || looked.elapsed() < SECOND_LOOK) {
             if let Some(limit) = timeout.filter(|&limit| started.elapsed() >= limit) {
                 anyhow::bail!(
-                    "{id} is still undecided after {}; `swarmdeck plan wait {id}` goes on waiting",
+                    "{id} is still waiting after {}; `swarmdeck plan wait {id}` goes on waiting",
                     brief(limit)
                 );
             }

@@ -281,11 +281,13 @@ impl Engine {
         }
         // What the approval covers is the task as it reads back, which is how later changes will be seen.
         self.look_at_written(done);
-        let created = tasks.iter().filter_map(|task| self.snapshot.entry(&Key::new(source.name(), &task.id)));
+        let entry = |task: &Draft| self.snapshot.entry(&Key::new(source.name(), &task.id));
+        let created = tasks.iter().filter_map(|task| Some((entry(task)?, task.extras())));
         self.store.write(|tables| {
-            for entry in created {
+            for (entry, extras) in created {
                 let approved = plan.map(|_| entry.draft().substance());
-                tables.put(&entry.key(), &Mark { approved, renewed: Some(now), ..Mark::default() })?;
+                let mark = Mark { approved, extras, wanted_extras: extras, renewed: Some(now), ..Mark::default() };
+                tables.put(&entry.key(), &mark)?;
                 done.traces.push(Trace::Created { key: entry.key(), fingerprint: entry.fingerprint });
             }
             plan.map(|plan| tables.update(plan, |record: &mut PlanRecord| record.owed.clear())).transpose().map(drop)

@@ -245,6 +245,10 @@ impl Engine {
         });
         snapshot.problems.extend(self.workspace.problems());
         snapshot.problems.extend(self.store_fault.iter().map(|why| Fault::new(None, why).in_file(self.store.dir())));
+        let root = &self.options.root;
+        snapshot
+            .problems
+            .extend((!root.is_dir()).then(|| Fault::new(None, "the project's folder has gone").in_file(root)));
         snapshot.freshness = self.workspace.polling().map_or(Freshness::Live, |why| Freshness::Polling(why.into()));
         snapshot.looked.clone_from(&self.looked);
         snapshot.autopilot.clone_from(&self.autopilot);
@@ -270,6 +274,11 @@ impl Engine {
             }
             for (key, overlay) in &unsaved.lapsed {
                 tables.update(key, |mark: &mut Mark| drop(mark.overlay.take_if(|current| current == overlay)))?;
+            }
+            for (key, old) in &unsaved.moved {
+                let forget =
+                    |mark: &mut Mark| mark.stand_in.iter_mut().filter(|it| *it == old).for_each(|it| it.file = None);
+                tables.update(key, forget)?;
             }
             Ok(tables.follows(seen))
         });

@@ -22,7 +22,12 @@ pub fn survey(options: &Options, trust: Option<&Trust>) -> Result<Project, Probl
     // A check that has a path may be something that its worktree's set-up or build makes.
     let checkers =
         checks.level_one().into_iter().map(|(_, command)| &command[0]).filter(|program| !program.contains('/'));
-    let programs = settings.roles.values().filter_map(|role| role.command.first()).chain(checkers);
+    let programs = settings
+        .roles
+        .values()
+        .filter_map(|role| role.command.first())
+        .chain(settings.worktree.setup.first())
+        .chain(checkers);
     let is_missing =
         |program: &&String| !program.contains('{') && which::which_in(program, std::env::var_os("PATH"), root).is_err();
     Ok(Project {

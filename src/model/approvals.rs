@@ -33,6 +33,14 @@ impl Snapshot {
                 }
             }
         }
+        for record in records.values().filter(|record| !record.owed.is_empty()) {
+            let mut tries = self.journal.iter().rev().filter(|entry| entry.summary.contains(record.id.as_str()));
+            let cause = tries.find_map(|entry| entry.outcome.reason()).map(|why| format!(": {why}"));
+            let message =
+                format!("approved, but {} are not all created yet{}", some_of(&record.owed), cause.unwrap_or_default());
+            self.problems
+                .push(Fault::new(None, message).in_file(record.file.clone().unwrap_or(record.id.as_str().into())));
+        }
         self.plans = plans;
         self.ask_for_approvals();
     }
@@ -88,12 +96,7 @@ impl Snapshot {
     fn decompositions(&self) -> Vec<Plan> {
         let undecided = |at: &usize| {
             let entry = &self.entries[*at];
-            let altered = |approved| {
-                let (draft, rearranged) = (entry.draft(), entry.mark().rearranged);
-                approved != draft.substance() || rearranged.is_some_and(|wanted| wanted != draft.arrangement())
-            };
-            entry.state == State::Proposed
-                || (entry.state == State::Queued && entry.mark().approved.is_some_and(altered))
+            entry.state == State::Proposed || (entry.state == State::Queued && entry.differs_from(entry.mark()))
         };
         let mut candidates: Vec<usize> = (0..self.entries.len()).filter(undecided).collect();
         if candidates.is_empty() {
@@ -147,6 +150,17 @@ impl Snapshot {
             plan.decide(record.decision.as_ref());
         }
         (!started || plan.state != PlanState::Pending).then_some(plan)
+    }
+}
+
+impl Entry {
+    /// Whether it is not what the approval in this mark covers.
+    pub fn differs_from(&self, mark: &Mark) -> bool {
+        mark.approved.is_some_and(|approved| {
+            let draft = self.draft();
+            let rearranged = mark.rearranged.is_some_and(|wanted| wanted != draft.arrangement());
+            approved != draft.substance() || rearranged || mark.extras != mark.wanted_extras
+        })
     }
 }
 

@@ -81,10 +81,14 @@ impl Entry {
         let of_kind = self.story().verdicts.iter().filter(|ruling| ruling.method == method);
         let standing = of_kind.take_while(|ruling| !self.tried_since(ruling.at));
         let unanswered = (1..=3).find_map(|number| {
-            let last_tried = standing.clone().find(|ruling| !ruling.leaves_out(number))?;
+            let stopped_short = |ruling: &Ruling| ruling.failed_level().is_some_and(|level| level.level < number);
+            let last_tried = standing.clone().find(|ruling| !ruling.leaves_out(number) && !stopped_short(ruling))?;
             last_tried.failed_level().is_some_and(|level| level.level == number).then_some(last_tried)
         });
-        unanswered.or(standing.clone().next())
+        standing
+            .clone()
+            .next()
+            .map(|newest| unanswered.filter(|_| (1..=3).any(|number| newest.leaves_out(number))).unwrap_or(newest))
     }
 
     /// A failing verdict that nothing has answered. Passing checks do not answer a failed review, nor the reverse.
@@ -257,7 +261,9 @@ fn blocked(entry: &Entry) -> Option<String> {
 fn with_reason(entry: &Entry) -> String {
     let mark = entry.mark();
     let ours = mark.reason_for == entry.status;
+    let by_folder = mark.stand_in.as_ref().filter(|ours| ours.file.is_none() && ours.word == entry.status);
     match entry.notes().last() {
+        _ if by_folder.is_some() => format!("it has been moved to {}", entry.file.path.display()),
         _ if ours && !mark.reason.is_empty() => mark.reason.clone(),
         Some(note) => format!("its status is {}; last note: {note}", entry.status),
         None => format!("its status is {}", entry.status),

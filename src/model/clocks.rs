@@ -13,11 +13,13 @@ pub struct Observed {
     pub pulses: HashSet<Text>,
     /// Overlays that lapsed because the file's word changed.
     pub lapsed: Vec<(Key, Overlay)>,
+    /// Stand-ins whose file has moved.
+    pub moved: Vec<(Key, StandIn)>,
 }
 
 impl Observed {
     pub fn is_empty(&self) -> bool {
-        self.sightings.is_empty() && self.pulses.is_empty() && self.lapsed.is_empty()
+        self.sightings.is_empty() && self.pulses.is_empty() && self.lapsed.is_empty() && self.moved.is_empty()
     }
 }
 
@@ -59,7 +61,7 @@ pub fn observe(files: &[Arc<SourceFile>], settings: &Settings, records: &mut Rec
             for task in &file.document.tasks {
                 let (key, state) = (task.key(), declared_state(task, settings));
                 open |= !state.is_closed();
-                lapse_overlay(&key, task, file, records, observed);
+                lapse(&key, task, file, records, observed);
                 let watched = matches!(state, State::Running | State::Verifying) || reported.contains(&key);
                 // Of two tasks with one id the first keeps the clock; otherwise each would restart the other's.
                 if !watched || !sighted.insert(key.clone()) {
@@ -111,10 +113,14 @@ fn is_ours(file: &SourceFile, records: &Records) -> bool {
         && records.own_writes.get(&*file.path.to_string_lossy()) == Some(&OwnWrite(file.digest))
 }
 
-fn lapse_overlay(key: &Key, task: &Task, file: &SourceFile, records: &mut Records, observed: &mut Observed) {
+fn lapse(key: &Key, task: &Task, file: &SourceFile, records: &mut Records, observed: &mut Observed) {
     let Some(mark) = records.marks.get_mut(key) else { return };
     if mark.overlay.as_ref().is_some_and(|overlay| overlay.word != task.status && file.modified >= overlay.at) {
         observed.lapsed.extend(Arc::make_mut(mark).overlay.take().map(|overlay| (key.clone(), overlay)));
+    }
+    if let Some(old) = mark.stand_in.clone().filter(|ours| ours.file.as_deref().is_some_and(|was| *was != *file.path)) {
+        Arc::make_mut(mark).stand_in = Some(StandIn { file: None, ..old.clone() });
+        observed.moved.push((key.clone(), old));
     }
 }
 

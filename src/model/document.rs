@@ -17,6 +17,8 @@ pub struct Document {
     pub faults: Vec<Fault>,
     /// The file is a board of many tasks, so its modification time says nothing about any one of them.
     pub shared: bool,
+    /// Some of its bytes are not valid text, and an edit would not keep them.
+    pub garbled: bool,
     /// A board's `run_id`. Boards reuse task ids from one run to the next.
     pub epoch: Text,
 }

@@ -94,7 +94,11 @@ impl Snapshot {
         for (key, mark) in &records.marks {
             let Some(at) = self.position_of(key) else { continue };
             let entry = &mut self.entries[at];
-            if mark.stand_in.as_ref().is_some_and(|ours| ours.word == entry.status && ours.file != *entry.file.path) {
+            if mark
+                .stand_in
+                .as_ref()
+                .is_some_and(|ours| ours.word == entry.status && ours.file.as_deref() != Some(&entry.file.path))
+            {
                 entry.state = State::folder_word(&entry.file.path).map_or(entry.state, State::of_word);
             }
             if let Some(overlay) = mark.overlay.as_ref().filter(|overlay| overlay.word == entry.status) {

@@ -21,7 +21,7 @@ pub struct Project {
     pub agents: Vec<Agent>,
     /// The verify commands, configured or detected.
     pub checks: VerifySettings,
-    /// The programs that the roles and level 1 name, and that are not there.
+    /// The programs that the roles, the set-up and level 1 name, and that are not there.
     pub missing_programs: Vec<String>,
     pub in_git: bool,
     /// Kenaz's own script for adding a note, where the project has one that can be run.

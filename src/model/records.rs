@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -67,6 +68,11 @@ pub struct Mark {
     pub approved: Option<u64>,
     /// The [`arrangement`](super::Draft::arrangement) that a revised plan asks for, where the file had another.
     pub rearranged: Option<u64>,
+    /// The [`extras`](super::Draft::extras) that it was created or approved with, and those that its plan has now.
+    pub extras: u64,
+    pub wanted_extras: u64,
+    /// A revision of its plan left it out.
+    pub dropped: bool,
     pub stand_in: Option<StandIn>,
     pub written: Option<Written>,
 }
@@ -84,7 +90,8 @@ pub struct Overlay {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct StandIn {
     pub word: Text,
-    pub file: PathBuf,
+    /// Where it lay then, until we have seen it elsewhere.
+    pub file: Option<PathBuf>,
 }
 
 /// Our last edit of a task, kept so that we notice when a writer with an old copy overwrites it.
@@ -166,4 +173,13 @@ pub struct Shift {
     pub troubles: Vec<String>,
     /// Why the last alert did not go out.
     pub alert_fault: Option<String>,
+}
+
+impl Shift {
+    /// Whether starting the autopilot now would take this shift up again, with what it has spent.
+    pub fn goes_on(&self, runs: &[Arc<Run>], now: Time) -> bool {
+        let last_run = runs.iter().rfind(|run| run.spec.unattended).map(|run| run.queued_at);
+        let last_seen = self.ended_at.or(last_run).unwrap_or_default().max(self.resumed_at);
+        self.process.is_some() && !self.closed && now.since(last_seen) <= Duration::from_hours(12)
+    }
 }

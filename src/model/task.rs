@@ -179,6 +179,11 @@ impl Draft {
         digest([self.title.trim(), self.description.trim(), acceptance.trim(), scope.trim()].join("\0"))
     }
 
+    /// Changes with the plan's other keys for it, which cannot be read back from a task.
+    pub fn extras(&self) -> u64 {
+        self.fields.iter().fold(0, |all, (key, value)| all.wrapping_add(digest(format!("{key}\0{value}"))))
+    }
+
     /// Changes with who is to do it, and after what.
     pub fn arrangement(&self) -> u64 {
         self.depends_on.iter().fold(digest(&self.role), |all, id| all.wrapping_add(digest(id).rotate_left(1)))

@@ -117,7 +117,11 @@ impl Supervisor<'_> {
         }
         let exit = self.watch(pid);
         // Whatever stays behind shows as an uncommitted edit, which is the safe way to fail.
-        let _ = to_tidy.map(|checkout| checkout.set_aside(&self.run.dir.join("leftovers")));
+        let leftovers = self.run.dir.join("leftovers");
+        if let Some(names) = to_tidy.and_then(|it| it.set_aside(&leftovers).ok()).filter(|names| !names.is_empty()) {
+            self.run.reason =
+                format!("what changed in the worktree meanwhile ({names}) is now in {}", leftovers.display());
+        }
         let outcome = read_account(self.run);
         if !outcome.denied.is_empty() {
             self.run.reason = format!("it was denied {}", some_of(&outcome.denied));

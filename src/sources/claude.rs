@@ -30,8 +30,10 @@ impl Source for Claude {
         Interest::read_if(if is_team { record::name(path) == "config.json" } else { has_extension(path, &["json"]) })
     }
 
-    fn recognises(&self, _path: &Path, _bytes: &[u8], json: Option<&Node>) -> bool {
-        json.is_some_and(|root| root.at("subject").and(root.at("status")).is_some())
+    fn recognises(&self, path: &Path, _bytes: &[u8], json: Option<&Node>) -> bool {
+        let is_numbered = record::stem(path).parse::<u32>().is_ok();
+        let signs = |root: &Node| ["subject", "status"].into_iter().filter(|key| root.at(key).is_some()).count();
+        json.is_some_and(|root| signs(root) + usize::from(is_numbered) >= 2)
     }
 
     /// A team's list is the project's if one of its members works there.

@@ -50,7 +50,7 @@ pub fn named(name: &str) -> Option<&'static dyn Source> {
 /// The source whose format a file is in, for one that the operator named.
 pub fn recognise(path: &Path, bytes: &[u8]) -> Option<&'static dyn Source> {
     // Backwards, since the first sources are the most liberal about what they take.
-    let text = decode(bytes).unwrap_or_default();
+    let text = syntax::decode_noting(bytes, &Default::default()).unwrap_or_default();
     let json = Syntax::Json.parse(&text).ok();
     let known = SOURCES.iter().rev().copied().find(|source| source.recognises(path, bytes, json.as_ref()));
     // A broken file cannot say whose it is. Any reader of its syntax will say what is wrong with it.

@@ -25,7 +25,9 @@ pub fn parse(path: &Path, bytes: &[u8]) -> Result<PlanText, Fault> {
         },
         // With no telling extension, the content decides.
         _ if !is_markdown && text.trim_start().starts_with('{') => (Some(Syntax::Json.parse(&text)?), ""),
-        _ if !is_markdown && lists_tasks(&text) => (Some(Syntax::Yaml.parse(&text)?), ""),
+        _ if !is_markdown && text.lines().any(|line| line.starts_with("tasks:")) => {
+            (Some(Syntax::Yaml.parse(&text)?), "")
+        }
         _ => (None, &*text),
     };
     let (title, tasks) = data.as_ref().map(decomposition).transpose()?.unwrap_or_default();
@@ -46,7 +48,7 @@ pub fn parse(path: &Path, bytes: &[u8]) -> Result<PlanText, Fault> {
 }
 
 fn lists_tasks(yaml: &str) -> bool {
-    yaml.lines().any(|line| line.starts_with("tasks:"))
+    yaml.lines().any(|line| line.replace(['"', '\''], "").to_lowercase().starts_with("tasks:"))
 }
 
 fn decomposition(root: &Node) -> Result<(Text, Vec<Draft>), Fault> {

@@ -4,9 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::syntax::{
-    Faults, Fields, FrontMatter, Node, Syntax, conflict, decode, decode_noting, front_matter, read_loosely,
-};
+use super::syntax::{Faults, Fields, FrontMatter, Node, Syntax, conflict, decode_noting, front_matter, read_loosely};
 use crate::model::{Claim, Document, Draft, Fact, Fault, More, Moves, Need, State, Task, Text, Time};
 
 pub const STATUS: &[&str] = &["status", "state"];
@@ -142,15 +140,16 @@ pub fn document(
 ) -> Result<Document, Fault> {
     let faults = Faults::default();
     let text = decode_noting(bytes, &faults)?;
+    let garbled = !faults.is_empty();
     // Where the text is damaged and does not parse, the damage is the likelier cause.
     let root = syntax.parse(&text).map_err(|fault| faults.take().pop().unwrap_or(fault))?;
     let document = read(Fields::of(&root, what, &faults)?)?;
-    Ok(Document { faults: faults.take(), ..document })
+    Ok(Document { faults: faults.take(), garbled, ..document })
 }
 
 /// Whether a file parses, and its tree passes a test.
 pub fn looks_like(syntax: Syntax, bytes: &[u8], test: impl FnOnce(&Node) -> bool) -> bool {
-    decode(bytes).is_ok_and(|text| syntax.parse(&text).is_ok_and(|root| test(&root)))
+    decode_noting(bytes, &Faults::default()).is_ok_and(|text| syntax.parse(&text).is_ok_and(|root| test(&root)))
 }
 
 /// Reads a Markdown file's front matter and body. One that has no front matter, such as a README, says nothing.
@@ -159,6 +158,7 @@ pub fn markdown(bytes: &[u8], read: impl FnOnce(Fields, &str) -> Document) -> Re
     let text = decode_noting(bytes, &faults)?;
     match front_matter(&text) {
         None if text.starts_with("<<<<<<<") => conflict(&text, 1).map_or(Ok(Document::default()), Err),
+        None if text.starts_with("---\r") => Err(Fault::new(1, "its lines end with CR alone; save it with LF or CRLF")),
         None => Ok(Document::default()),
         Some(FrontMatter { yaml: None, .. }) => Err(Fault::new(1, "the front matter has no closing `---`")),
         Some(FrontMatter { yaml: Some(yaml), .. }) if yaml.trim().is_empty() => Ok(Document::default()),

@@ -48,6 +48,7 @@ pub struct Terminal {
     reader: Option<JoinHandle<()>>,
     /// Set by the signal handler itself, so that a Ctrl-C at a borrower can be forgotten before it is acted on.
     interrupted: Arc<AtomicBool>,
+    terminated: Arc<AtomicBool>,
     mouse: bool,
     title: String,
 }
@@ -56,6 +57,10 @@ impl Terminal {
     pub fn open(deliver: impl Fn(Input) + Send + Sync + 'static) -> io::Result<Terminal> {
         let deliver: Deliver = Arc::new(deliver);
         let interrupted = forward_signals(deliver.clone())?;
+        let terminated = Arc::new(AtomicBool::new(false));
+        for signal in [SIGTERM, SIGHUP] {
+            signal_hook::flag::register(signal, terminated.clone())?;
+        }
         let (report, tell) = (std::panic::take_hook(), deliver.clone());
         std::panic::set_hook(Box::new(move |panic| {
             give_back();
@@ -68,6 +73,7 @@ impl Terminal {
             deliver,
             reader: None,
             interrupted,
+            terminated,
             mouse: false,
             title: String::new(),
         };
@@ -121,6 +127,10 @@ impl Terminal {
         }
         let result = borrower();
         self.interrupted.store(false, SeqCst);
+        // `kill %1` continues us in the background, where taking the terminal would stop us again.
+        if self.terminated.load(SeqCst) {
+            return Err(io::ErrorKind::Interrupted.into());
+        }
         self.take()?;
         Ok(result)
     }

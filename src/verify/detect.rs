@@ -108,27 +108,43 @@ fn npm(root: &Path) -> Option<VerifySettings> {
 /// What `npm run NAME -- ARGUMENTS` would execute: its `pre` and `post` scripts, and the scripts that it calls, are
 /// written out.
 fn script(scripts: &Value, name: &str, arguments: &str, depth: u8) -> Option<String> {
-    static CALL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(^|[&;|] *)npm (?:run )?([\w:.-]+)(?: --((?: +[^ &;|<>'"]+)+))?( *(?:$|[&;|]))"#).unwrap()
-    });
+    static COMMAND: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[^&;| ]([^&;|]*[^&;| ])?").unwrap());
     const DEEPEST: u8 = 3;
 
     let body = |name: &str, arguments: &str| {
-        let body = scripts[name].as_str()?.trim();
+        let body = format!("{}{arguments}", scripts[name].as_str()?.trim());
         let placeholder = body.is_empty() || (body.starts_with("echo") && body.contains("no test specified"));
-        let inline = |call: &Captures| {
-            let is_script = depth < DEEPEST && (call[0].contains("npm run ") || &call[2] == "test");
-            let arguments = call.get(3).map_or("", |arguments| arguments.as_str());
-            let inner = is_script.then(|| script(scripts, &call[2], arguments, depth + 1)).flatten();
-            inner.map_or(call[0].to_owned(), |inner| format!("{}( {inner} ){}", &call[1], &call[4]))
+        let inline = |command: &Captures| {
+            // After a change of folder the name is another package's, and inside quotes it is another program's.
+            let before = &body[..command.get_match().start()];
+            let elsewhere = before.contains("cd ") || before.contains("pushd ");
+            let quoted = ['"', '\''].iter().any(|quote| before.matches(*quote).count() % 2 == 1);
+            let inner = (depth < DEEPEST && !elsewhere && !quoted).then(|| called(scripts, &command[0], depth + 1));
+            inner.flatten().map_or(command[0].to_owned(), |inner| format!("( {inner} )"))
         };
-        (!placeholder).then(|| CALL.replace_all(&format!("{body}{arguments}"), inline).into_owned())
+        (!placeholder).then(|| COMMAND.replace_all(&body, inline).into_owned())
     };
     let steps = [body(&format!("pre{name}"), ""), Some(body(name, arguments)?), body(&format!("post{name}"), "")];
     match &steps.into_iter().flatten().collect::<Vec<_>>()[..] {
         [only] => Some(only.clone()),
         steps => Some(format!("( {} )", steps.join(" ) && ( "))),
     }
+}
+
+/// The script behind a command such as `npm test` or `npm run -s unit -- --ci`, written out.
+fn called(scripts: &Value, command: &str, depth: u8) -> Option<String> {
+    static CALL: LazyLock<Regex> = LazyLock::new(|| {
+        let silent = "(?: -s| --silent)?";
+        Regex::new(&format!(r#"^npm (?:(test)|run{silent} (\w[\w:.-]*)){silent}(?: --( [^<>'"]+))?$"#)).unwrap()
+    });
+    let call = CALL.captures(command)?;
+    script(scripts, call.get(1).or(call.get(2))?.as_str(), call.get(3).map_or("", |it| it.as_str()), depth)
+}
+
+/// What this command would execute in `folder`, if it calls an npm script.
+pub(super) fn npm_script(folder: &Path, command: &[String]) -> Option<String> {
+    let package: Value = serde_json::from_str(&text(folder.join("package.json"))).ok()?;
+    called(&package["scripts"], &command.join(" "), 0)
 }
 
 fn python(root: &Path) -> Option<VerifySettings> {
@@ -211,6 +227,19 @@ mod tests {
         let written = "( tsc ) && ( ( jest ) && ( jest -u ) && ( ( ( npm run loop ) ) ) )";
         assert_eq!(found.test, command(&["npm", "exec", "--call", written]));
         assert_eq!(found.port, Some(4000));
+    }
+
+    #[test]
+    fn a_script_is_written_out_only_where_npm_would_run_that_one() {
+        for (test, written) in [
+            ("npm run a && npm run -s a; npm run a", "( x ) && ( x ); ( x )"),
+            ("npm run a && cd web && npm run a && npm test", "( x ) && cd web && npm run a && npm test"),
+            ("each 'y && npm run a && z'", "each 'y && npm run a && z'"),
+            ("npm run a --workspaces", "npm run a --workspaces"),
+        ] {
+            let found = scripts(&serde_json::json!({"test": test, "a": "x"}).to_string());
+            assert_eq!(found.test, command(&["npm", "exec", "--call", written]));
+        }
     }
 
     #[test]

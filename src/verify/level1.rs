@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tempfile::TempPath;
 
-use super::detect::text;
+use super::detect::{npm_script, text};
 use super::record::has_uncommitted_work;
 use super::runner::{Ending, tool};
 use super::{Checks, Outcome};
@@ -29,7 +29,7 @@ impl Checks<'_> {
 
     pub(super) fn level1(&self) -> Result<Outcome> {
         let (mut passed, mut tools) = (Vec::new(), Vec::new());
-        let (mut flaky, mut untested) = (false, false);
+        let (mut flaky, mut untested, mut altered) = (false, false, None);
         let uncommitted = if has_uncommitted_work(&self.job.root) { ", with uncommitted changes" } else { "" };
         for (step, command) in self.job.commands.level_one() {
             let log = self.evidence.join(format!("level1_{step}.log"));
@@ -48,6 +48,7 @@ impl Checks<'_> {
                 println!("The task changed {}, so the main checkout's is run.", one_line(&command[script]));
                 words[script] = copy.display().to_string();
             }
+            altered = altered.or_else(|| self.altered_check(&words));
             let attempt = || self.runner.run(&words, &[], &log, self.limit(LIMIT));
             let (ending, retried) = self.runner.run_tests(attempt, |ending| step == "test" && !found_none(ending))?;
             // rustup puts `cargo-clippy` on PATH even where clippy is not installed.
@@ -70,7 +71,9 @@ impl Checks<'_> {
             (false, true) => Outcome::hindered("clippy is not installed"),
             (false, false) => {
                 let how = if flaky { ", the tests only on a second try" } else { "" };
-                Outcome::passed(&tools.join(", "), flaky, format!("{} passed{how}{uncommitted}", passed.join(", ")))
+                let caveat = altered.as_ref().map(|what| format!(", but the task changed {what}")).unwrap_or_default();
+                let summary = format!("{} passed{how}{uncommitted}{caveat}", passed.join(", "));
+                Outcome { hindered: altered.is_some(), ..Outcome::passed(&tools.join(", "), flaky, summary) }
             }
         })
     }
@@ -98,6 +101,17 @@ impl Checks<'_> {
             Ok(copy.into_temp_path())
         };
         copy().map(Some).with_context(|| format!("cannot copy {} into {}", original.display(), folder.display()))
+    }
+
+    /// A script of the worktree's that this command reaches, where the main checkout's cannot be put in its place.
+    fn altered_check(&self, words: &[String]) -> Option<String> {
+        let (root, here) = (&self.job.root, Path::new("."));
+        if npm_script(root, words).is_some_and(|original| npm_script(here, words) != Some(original)) {
+            return Some("its script in package.json".into());
+        }
+        let mut names = words.iter().flat_map(|word| word.split([' ', '(', ')', '&', ';', '|']));
+        let differs = |name: &&str| root.join(name).is_file() && text(root.join(name)) != text(name);
+        names.find(|name| name.ends_with(".sh") && differs(name)).map(Into::into)
     }
 
     /// A failure may be the worktree's and not the work's.

@@ -60,7 +60,8 @@ pub fn run(job: &VerifyJob) -> Result<Verdict> {
         let level = Level { level: number, duration_ms: Some(elapsed.as_millis() as u64), ..outcome.level };
         println!("Level {number} {} in {}: {}", level.status, brief(elapsed), one_line(&level.summary));
         if outcome.hindered {
-            hindrance.get_or_insert(format!("level {number} was skipped: {}", level.summary));
+            let how = if level.status == LevelStatus::Skip { " was skipped" } else { "" };
+            hindrance.get_or_insert(format!("level {number}{how}: {}", level.summary));
         }
         verdict.skipped_levels.extend((level.status == LevelStatus::Skip).then(|| number.to_string()));
         verdict.levels.push(level);
@@ -94,7 +95,7 @@ struct Checks<'a> {
 /// How one level went.
 struct Outcome {
     level: Level,
-    /// There was something to check, and the environment did not allow it. That is never a full pass.
+    /// There was something to check, and it could not be checked as it should. That is never a full pass.
     hindered: bool,
 }
 

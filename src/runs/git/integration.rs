@@ -7,6 +7,9 @@ use anyhow::{Context, Result, bail};
 use super::{committing, from_project, git, head, is_ancestor, is_dirty, lock, paths, prefix, registered, tip};
 use crate::model::{INTEGRATION_BRANCH, Worktree};
 
+/// How many of the operator's commits are tried in the search for a squash.
+const MOST_TRIALS: usize = 20;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Merged {
     Done,
@@ -81,10 +84,21 @@ pub(super) fn catch_up(root: &Path) -> Result<String> {
 /// After a squash or a rebase the operator has our changes without our commits. This gives a commit with their files
 /// and both histories.
 fn rejoin(root: &Path, ours: &str, theirs: &str) -> Result<Option<String>> {
-    let tree = git(root, &["rev-parse", &format!("{theirs}^{{tree}}")]).text()?;
-    let has_all = trial_merge(root, ours, theirs).is_ok_and(|merged| merged.as_ref() == Ok(&tree));
-    let args = ["commit-tree", &tree, "-p", ours, "-p", theirs, "-m", "Follow the operator's branch"];
-    has_all.then(|| committing(root, &args).text()).transpose()
+    let tree_of = |commit: &str| git(root, &["rev-parse", &format!("{commit}^{{tree}}")]).text();
+    // The commit that took our changes in must have touched each of our files, so any one of them finds it.
+    let changed = git(root, &["diff", "--name-only", "--no-relative", "-z", &format!("{theirs}...{ours}")]).bytes();
+    let changed = changed.unwrap_or_default();
+    let Some(file) = paths(&changed).next() else { return Ok(None) };
+    let touching = git(root, &["--literal-pathspecs", "rev-list", "--reverse", &format!("{ours}..{theirs}"), "--"]);
+    let touching = touching.arg(from_project(&prefix(root)?, file)).text()?;
+    let has_all = |commit: &str| {
+        trial_merge(root, ours, commit).is_ok_and(|merged| merged.is_ok() && merged.ok() == tree_of(commit).ok())
+    };
+    if touching.is_empty() || !touching.lines().take(MOST_TRIALS).chain([theirs]).any(has_all) {
+        return Ok(None);
+    }
+    let args = ["commit-tree", &tree_of(theirs)?, "-p", ours, "-p", theirs, "-m", "Follow the operator's branch"];
+    committing(root, &args).text().map(Some)
 }
 
 fn move_to(root: &Path, commit: &str, expected: &str) -> Result<()> {

@@ -139,8 +139,8 @@ impl Checkout {
     }
 
     /// Moves every new or changed file into `folder`, and brings back what is committed. What the checks make must
-    /// not pass for an agent's work, nor for an edit that came after the verdict.
-    pub fn set_aside(&self, folder: &Path) -> Result<()> {
+    /// not pass for an agent's work, nor for an edit that came after the verdict. Returns their names.
+    pub fn set_aside(&self, folder: &Path) -> Result<String> {
         let args = ["ls-files", "-z", "--modified", "--others", "--exclude-standard", "--deduplicate"];
         let listed = git(&self.top, &args).bytes()?;
         // A folder in the list is a submodule or another repository.
@@ -148,7 +148,10 @@ impl Checkout {
             fs::create_dir_all(folder.join(file).parent().unwrap_or(folder))?;
             fs::rename(self.top.join(file), folder.join(file))?;
         }
-        if listed.is_empty() { Ok(()) } else { git(&self.top, &["checkout", "--quiet", "--", "."]).run() }
+        if !listed.is_empty() {
+            git(&self.top, &["checkout", "--quiet", "--", "."]).run()?;
+        }
+        Ok(some_of(paths(&listed).map(Path::to_string_lossy)))
     }
 
     fn is_merging(&self) -> bool {

@@ -27,6 +27,10 @@ impl Faults {
         result.map_err(|fault| self.add(fault)).ok()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.listed.borrow().is_empty()
+    }
+
     pub fn take(&self) -> Vec<Fault> {
         let mut faults = self.listed.take();
         if let unlisted @ 1.. = self.unlisted.take() {

@@ -108,6 +108,8 @@ fn times_are_read_in_the_usual_spellings() {
         "20260314T093000Z",
         "Sat, 14 Mar 2026 09:30:00 GMT",
         "Sat Mar 14 09:30:00 UTC 2026",
+        "Sat Mar 14 18:30:00 2026 +0900",
+        "Sat 14 Mar 2026 09:30:00 AM UTC",
         "Sat Mar 14 2026 18:30:00 GMT+0900 (Japan Standard Time)",
         "1773480600",
         "1773480600.0",
@@ -128,6 +130,7 @@ fn times_are_read_in_the_usual_spellings() {
         "20260314213000",
         "2026-03-14 21:30:00,000",
         "Sat Mar 14 21:30:00 2026",
+        "Saturday, March 14, 2026 9:30:00 PM",
     ];
     for text in zoneless {
         assert_eq!(time(text), local(21, 30), "{text}");
@@ -135,7 +138,16 @@ fn times_are_read_in_the_usual_spellings() {
     for text in ["2026-03-14", "2026年3月14日", "March 14, 2026", "14 Mar 2026", "14/03/2026", "20260314"] {
         assert_eq!(time(text), local(0, 0), "{text}");
     }
-    for text in ["01/02/2026", "26-03-14", "yesterday", "2026-02-30", "2026-03-14 09:30 PST", "NaN", "1e300"] {
+    for text in [
+        "01/02/2026",
+        "26-03-14",
+        "yesterday",
+        "2026-02-30",
+        "2026-03-14 09:30 PST",
+        "2026-03-14 09:30 (JST)",
+        "NaN",
+        "1e300",
+    ] {
         assert_eq!(time(text), None, "{text}");
     }
 }

@@ -40,6 +40,8 @@ const DATES: &[&str] = &[
     "%d-%B-%Y",
     "%Y%m%d",
     "%a %B %d %Y",
+    "%a %d %B %Y",
+    "%A, %B %d, %Y",
 ];
 const CLOCKS: &[&str] = &["%I:%M:%S %p", "%I:%M %p", "%H:%M:%S,%3f", "%H:%M:%S%.f", "%H:%M", "%H-%M-%S", "%H%M%S"];
 
@@ -63,14 +65,15 @@ fn from_epoch(epoch: f64) -> Option<Time> {
 }
 
 fn written(text: &str, zone: &impl TimeZone) -> Option<Time> {
-    // `date` puts the year last, and JavaScript ends with the zone's name in brackets.
     let text = match text.split_whitespace().collect::<Vec<_>>()[..] {
-        [day_name, month, day, clock, ref zone @ .., year]
-            if clock.contains(':') && year.len() == 4 && day_name.len() == 3 && month.len() == 3 =>
-        {
-            &format!("{day_name} {month} {day} {year} {clock} {}", zone.concat())
+        // `date` and git put the year after the clock, and the zone on either side of it.
+        [name, month, day, clock, ref rest @ ..] if name.len() == 3 && month.len() == 3 && clock.contains(':') => {
+            let (year, zone): (Vec<&str>, Vec<&str>) =
+                rest.iter().partition(|word| word.bytes().all(|it| it.is_ascii_digit()));
+            &format!("{name} {month} {day} {} {clock} {}", year.concat(), zone.concat())
         }
-        _ => text.split_once(" (").map_or(text, |(moment, _)| moment),
+        // JavaScript follows the offset with the zone's name.
+        _ => text.split_once(" (").filter(|(moment, _)| moment.contains("GMT")).map_or(text, |(moment, _)| moment),
     };
     let (date, rest) = date(text)?;
     let (clock, rest) = match rest.trim_start_matches([' ', 'T', 't', ',', '_']) {

@@ -194,6 +194,8 @@ fn a_task_follows_its_folder_again_once_it_has_moved() {
     assert_eq!(move_to("proposed", "failed"), "failed");
     sandbox.ok(&["resume", "A"]);
     assert_eq!(sandbox.status_of("A")["state"], "queued");
+    assert_eq!(move_to("failed", "active"), "running");
+    assert_eq!(move_to("active", "failed"), "failed");
     assert_eq!(move_to("failed", "done"), "done");
 }
 
@@ -232,4 +234,15 @@ fn a_change_that_was_cut_short_is_undone_as_far_as_it_got() {
 
     assert!(sandbox.ok(&["undo"]).contains("Undo “Resume A, x, B”"));
     assert_eq!(["A", "B"].map(|id| sandbox.read(task_file(id))), [before, failed.into()]);
+}
+
+#[test]
+fn a_file_with_an_invalid_byte_is_shown_and_nothing_is_changed_for_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write(task_file("B"), b"title: caf\xe9\nstatus: proposed\n");
+    sandbox.task("C", "status: proposed\nparent: B\n");
+    assert!(sandbox.refused(&["approve", "B"]).contains("B.yaml:1: the text is not valid UTF-8"));
+    assert_eq!(sandbox.status_of("C")["status"], "proposed");
+    sandbox.write("other.json", b"{\"plugin\": \"reeve\", \"tasks\": [{\"taskID\": \"caf\xe9\"}]}");
+    assert_eq!(sandbox.json(&["--source", "other.json", "status"])["tasks"][2]["source"], "reeve");
 }

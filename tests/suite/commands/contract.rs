@@ -136,7 +136,7 @@ fn show_gives_both_tasks_that_share_an_id() {
 #[test]
 fn a_file_that_is_broken_at_first_sight_is_a_problem_wherever_it_lies() {
     let sandbox = Sandbox::new();
-    sandbox.write("list/1.json", r#"{"id": "1", "subject": "a", "status": "pending", "blockedBy": []}"#);
+    sandbox.write("list/1.json", r#"{"id": "1", "status": "pending", "blockedBy": []}"#);
     sandbox.write("list/2.json", r#"{"id": "2", "sub"#);
     sandbox.write("list/3.yaml", "title: a: b\n");
     sandbox.write("tasks.yaml", "tasks:\n  - id: a\n    title: Fix: it\n    status: open\n");

@@ -158,7 +158,8 @@ fn an_approval_that_is_cut_short_is_completed_later_and_overwrites_nothing() {
     let id = submit(&sandbox, "plan.yaml", PLAN);
     std::fs::create_dir_all(sandbox.path(task_file("B"))).unwrap();
     assert_eq!(sandbox.run(&["approve", &id]).code, 1);
-    assert!(sandbox.run(&["plan", "wait", &id, "--timeout", "1ms"]).err.contains("still undecided"));
+    assert!(sandbox.run(&["plan", "wait", &id, "--timeout", "1ms"]).err.contains("still waiting"));
+    assert!(sandbox.ok(&["status"]).contains("not all created yet: cannot create .kenaz/tasks/active/B.yaml"));
     sandbox.task("A", &(sandbox.read(task_file("A")) + "touched: true\n"));
 
     std::fs::remove_dir(sandbox.path(task_file("B"))).unwrap();
@@ -271,6 +272,11 @@ fn approving_a_revision_does_not_release_what_it_dropped_or_changed() {
     sandbox.task("C", &sandbox.read(task_file("C")).replace("[]", "[A]"));
     sandbox.ok(&["approve", "D"]);
     assert_eq!(["C", "D"].map(|id| sandbox.status_of(id)["approved"] == true), [true, true]);
+
+    approve("{id: A, title: Back it up, timeout_seconds: 5}, {id: B, title: Delete backups}");
+    assert_eq!(["A", "B"].map(seen), ["\"queued\" false", "\"queued\" true"]);
+    sandbox.ok(&["approve", "A"]);
+    assert_eq!(sandbox.status_of("A")["approved"], true);
 }
 
 #[test]
@@ -285,4 +291,14 @@ fn the_waiter_hears_what_was_unticked_and_a_task_keeps_all_its_fields() {
     assert_eq!(sandbox.ok(&["plan", "wait", &id]), "Not approved, so do not carry out: B\n");
     let a = sandbox.json(&["show", "A"]);
     assert!(a["timeout_seconds"] == 600 && a["state"] == "queued" && a["fields"]["custom"].is_string(), "{a}");
+}
+
+#[test]
+fn approving_a_boards_plan_does_not_answer_for_another_text() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".swarm/board.json", r#"{"tasks": [{"id": "a", "status": "pending"}]}"#);
+    let id = submit(&sandbox, ".swarm/plan.md", "# Outline\n");
+    sandbox.write(".swarm/plan.md", "# Outline, and drop the database\n");
+    sandbox.ok(&["approve", "swarm-plan"]);
+    assert_eq!(plan(&sandbox, &id)["state"], "pending");
 }

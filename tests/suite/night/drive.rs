@@ -95,6 +95,8 @@ fn what_would_fail_at_night_is_refused_at_bedtime() {
     assert!(refusal().contains("nothing to run at level 1"));
     sandbox.configure("[verify]\ntest = ['true']\n[limits]\nbudget_usd = 5\n");
     assert!(refusal().contains("executor reports no cost"));
+    sandbox.configure("[verify]\ntest = ['true']\n[worktree]\nsetup = ['./absent']\n");
+    assert!(refusal().contains("set-up needs ./absent"));
     sandbox.configure("[verify]\ntest = ['pytset']\n");
     assert!(refusal().contains("test needs pytset, and there is no such program"));
     sandbox.configure("[verify]\ntest = ['true']\n");
@@ -180,7 +182,8 @@ fn the_budget_pauses_it_and_survives_a_restart() {
     wait_until("the run before the shift has ended", || sandbox.status_of("Earlier")["state"] == "verifying");
     ["A", "B", "C"].iter().for_each(|id| sandbox.task(id, "status: pending\n"));
     assert!(until_idle(&sandbox, "drive").contains("Alert (budget): The autopilot has paused: budget reached ($4.00)"));
-    assert!(!until_idle(&sandbox, "drive").contains("Alert (budget)"));
+    let again = until_idle(&sandbox, "drive");
+    assert!(!again.contains("Alert (budget)") && again.contains("spent $4.00 already, so no agent will start"));
     assert_eq!(["A", "B", "C"].map(|id| sandbox.status_of(id)["state"].clone()), ["done", "done", "queued"]);
 
     sandbox.ok(&["autopilot", "--stop"]);
@@ -301,15 +304,18 @@ fn new_work_starts_from_the_operators_after_a_squash() {
     sandbox.commit_all();
     until_idle(&sandbox, "drive");
     sandbox.git(&["merge", "--squash", "swarmdeck/integration"]);
+    sandbox.commit_all();
+    sandbox.git(&["rm", "A.txt"]);
     sandbox.write("mine", "later\n");
     sandbox.commit_all();
     sandbox.task("B", "status: pending\n");
     until_idle(&sandbox, "drive");
     assert_eq!(sandbox.git(&["show", "swarmdeck/integration:seen-B"]), "later\n");
+    assert!(!sandbox.git(&["ls-tree", "swarmdeck/integration"]).contains("A.txt"));
 }
 
 #[test]
-fn a_neighbours_unfinished_edit_costs_no_attempt() {
+fn a_neighbours_unfinished_edit_blocks_nobody() {
     let agent = r#"case $SWARMDECK_TASK_ID in
         slow) touch half; until [ -e tripped ]; do sleep 0.05; done; rm half ;;
         good) until [ -e half ] || [ -e tripped ]; do sleep 0.05; done ;;

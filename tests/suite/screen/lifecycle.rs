@@ -50,6 +50,14 @@ fn ctrl_z_gives_the_shell_a_sound_terminal_and_fg_brings_the_screen_back() {
 }
 
 #[test]
+fn a_stopped_job_can_be_killed() {
+    let sandbox = swarm();
+    let script = "swarmdeck; kill %1; bg; wait %1; echo ended with $?";
+    let mut terminal = Terminal::start(sandbox.in_terminal("sh", &["-mc", script]), 80, 24);
+    terminal.see("NEEDS YOU").press("\x1a").see("ended with 0").restored();
+}
+
+#[test]
 fn it_ends_when_the_terminal_goes_even_without_a_signal() {
     let sandbox = swarm();
     // The shell leads the session, so its end hangs the terminal up. The program is in a group of its own.

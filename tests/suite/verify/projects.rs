@@ -100,6 +100,10 @@ fn a_script_that_the_task_changed_is_run_as_it_was_but_in_the_worktree() {
     let worktree = broken_in_a_worktree(&sandbox);
     sandbox.write(worktree.join("scripts/test"), "#!/bin/sh\n");
     sandbox.verified("FAIL: FAIL SKIP SKIP");
+    sandbox.write("check.sh", "exit 1");
+    sandbox.write(worktree.join("check.sh"), "exit 0");
+    sandbox.configure("[verify]\ntest = ['sh', '-ec', 'sh check.sh']");
+    assert!(sandbox.verified("PARTIAL: PASS SKIP SKIP").reason().ends_with("but the task changed check.sh"));
     sandbox.configure("[verify]\ntest = ['sh', 'scripts/test']");
     sandbox.verified("FAIL: FAIL SKIP SKIP");
     sandbox.write(worktree.join("total.txt"), "fixed");
@@ -120,6 +124,9 @@ fn a_worktree_is_what_is_judged_but_cannot_choose_its_own_test() {
     assert_eq!(verdict["commit_sha"], sandbox.git(&["rev-parse", "work"])[..7]);
     assert_eq!((&verdict["branch"], &verdict["source"]), (&json!("work"), &json!("swarm")));
     assert!(!worktree.join(".forseti").exists());
+
+    sandbox.configure("[verify]\ntest = ['npm', 'test']");
+    assert!(sandbox.verified("PARTIAL: PASS SKIP SKIP").reason().ends_with("changed its script in package.json"));
 }
 
 #[test]
