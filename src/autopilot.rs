@@ -94,12 +94,7 @@ impl Pilot {
             if self.watch.catch_up() || acted || rested || wake_at.is_some_and(|at| at <= platform::now()) {
                 let looked = self.alerter.look(&self.watch.engine);
                 self.note(looked);
-                let agenda = policy::agenda(
-                    self.watch.engine.snapshot(),
-                    &self.shift,
-                    &|key| self.resting.contains_key(key),
-                    platform::now(),
-                );
+                let agenda = self.agenda();
                 // A stuck task is told of before it is resumed, which would take the reason away untold.
                 if agenda.requests.iter().any(|(_, request, _)| matches!(request.action, Action::Resume(_))) {
                     self.alerter.hurry();
@@ -107,7 +102,12 @@ impl Pilot {
                 self.alert(false);
                 (wake_at, acted) = (agenda.wake_at, self.work_through(&agenda, stop));
                 if until_idle && agenda.idle && !acted {
-                    return "nothing more can be done";
+                    // The store can be ahead of our view of the files, which may not show the last hand-in yet.
+                    self.watch.engine.refresh();
+                    if self.agenda().idle {
+                        return "nothing more can be done";
+                    }
+                    acted = true;
                 }
             }
             self.alert(false);
@@ -123,6 +123,15 @@ impl Pilot {
                 default(due.saturating_duration_since(Instant::now())) => {}
             }
         }
+    }
+
+    fn agenda(&self) -> Agenda {
+        policy::agenda(
+            self.watch.engine.snapshot(),
+            &self.shift,
+            &|key| self.resting.contains_key(key),
+            platform::now(),
+        )
     }
 
     /// Returns whether it did anything.

@@ -53,7 +53,8 @@ fn row(pid: u32) -> Option<Row> {
         process: Process { pid, started: *BOOT + fields.get(19)?.parse::<u64>().ok()? },
         parent: fields[1].parse().ok()?,
         session: fields[3].parse().ok()?,
-        zombie: matches!(fields[0], "Z" | "X"),
+        // The first thread shows as one while the others, which still hold its files and ports, are ending.
+        zombie: matches!(fields[0], "Z" | "X") && matches!(fields[17], "0" | "1"),
     })
 }
 

@@ -5,6 +5,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::cursor::Show;
@@ -15,7 +16,7 @@ use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, SetTitle, 
 use ratatui::backend::CrosstermBackend;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Size;
-use rustix::process::{Signal, kill_current_process_group};
+use rustix::process::{Signal, getpgrp, kill_current_process_group};
 use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
 use signal_hook::iterator::Signals;
 
@@ -119,31 +120,41 @@ impl Terminal {
 
     /// Leaves the terminal, and every key typed from now on, to whatever `borrower` runs.
     pub fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
-        give_back();
-        if let Some(reader) = self.reader.take() {
-            // The one way to wake crossterm's blocking read without typing.
-            signal_hook::low_level::raise(SIGWINCH)?;
-            reader.join().ok();
-        }
+        self.let_go()?;
         let result = borrower();
         self.interrupted.store(false, SeqCst);
-        // `kill %1` continues us in the background, where taking the terminal would stop us again.
-        if self.terminated.load(SeqCst) {
-            return Err(io::ErrorKind::Interrupted.into());
-        }
         self.take()?;
         Ok(result)
     }
 
-    /// Stops the whole job, as Ctrl-Z would outside raw mode, and returns once it is continued.
+    /// Stops the whole job, as Ctrl-Z would outside raw mode, and returns once it is in the foreground again.
     pub fn suspend(&mut self) -> io::Result<()> {
-        Ok(self.lend(|| kill_current_process_group(Signal::TSTP))??)
+        self.let_go()?;
+        kill_current_process_group(Signal::TSTP)?;
+        // `kill %1` continues us in the background, where taking the terminal would stop us before we could end.
+        while rustix::termios::tcgetpgrp(io::stdout())? != getpgrp() {
+            if self.terminated.load(SeqCst) {
+                return Err(io::ErrorKind::Interrupted.into());
+            }
+            thread::sleep(Duration::from_millis(50));
+        }
+        self.take()
     }
 
     /// Sets every mode afresh and forgets what is on screen, whatever has happened to the terminal.
     pub fn retake(&mut self) -> io::Result<()> {
         disable_raw_mode()?;
         self.take()
+    }
+
+    fn let_go(&mut self) -> io::Result<()> {
+        give_back();
+        if let Some(reader) = self.reader.take() {
+            // The one way to wake crossterm's blocking read without typing.
+            signal_hook::low_level::raise(SIGWINCH)?;
+            reader.join().ok();
+        }
+        Ok(())
     }
 
     fn take(&mut self) -> io::Result<()> {
