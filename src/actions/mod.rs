@@ -24,6 +24,7 @@ use std::sync::Arc;
 pub use dispatch::default_role;
 pub use plans::revised;
 pub use proposal::{Proposal, Refusal, Revision};
+pub use settle::stranded;
 pub use step::{Step, TaskChange};
 
 use crate::model::{Actor, Draft, Mode, PlanText, Snapshot, Text, Time};

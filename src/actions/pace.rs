@@ -85,8 +85,8 @@ pub(super) fn costs(snapshot: &Snapshot, shift: &Shift) -> (f64, Option<f64>) {
 
 /// The streak ends with any verdict that is not a failure, and starts afresh when the operator steps in.
 fn failures_in_a_row(snapshot: &Snapshot, shift: &Shift) -> Option<Vec<Text>> {
-    let restarts_work = |entry: &JournalEntry| ["resume", "dispatch", "send-back"].contains(&entry.action.as_str());
-    let stepped_in = snapshot.journal.iter().rev().find(|entry| entry.actor == Actor::Operator && restarts_work(entry));
+    let stepped_in =
+        snapshot.journal.iter().rev().find(|entry| entry.actor == Actor::Operator && entry.restarts_work());
     let passed = snapshot.verdicts.iter().find(|ruling| ruling.grade != Grade::Fail).map(|ruling| ruling.at);
     let since = passed.max(stepped_in.map(|entry| entry.at)).max(Some(shift.resumed_at));
 

@@ -1,4 +1,4 @@
-//! Brings tasks in step with their runs, and finishes approvals that a crash cut short.
+//! Brings tasks in step with their runs, and finishes approvals and dispatches that a crash cut short.
 
 use super::Step;
 use super::proposal::{Checked, Planner};
@@ -37,6 +37,13 @@ impl Planner<'_> {
                 self.proposal.bad_news |= broke || grade == Some(Grade::Fail);
                 news.push(format!("{} run {}{on} {how}", run.spec.role, run.id));
                 self.proposal.tasks.extend(run.spec.task.clone());
+            }
+        }
+        for entry in stranded(self.snapshot) {
+            if let Ok(change) = self.track(entry).and_then(|mut change| change.requeue().map(|()| change)) {
+                self.commit(change);
+                self.involve(entry);
+                news.push(format!("Requeue {}, whose dispatch was cut short", entry.name()));
             }
         }
         for record in self.snapshot.plans.iter().filter_map(|plan| plan.record.as_ref()).filter(|r| !r.owed.is_empty())
@@ -97,6 +104,25 @@ impl Planner<'_> {
         self.commit(change);
         Ok(())
     }
+}
+
+/// Tasks that a process put in flight, and was killed before it had started their runs.
+pub fn stranded(snapshot: &Snapshot) -> Vec<&Entry> {
+    let unfinished = snapshot.journal.iter().filter(|line| line.outcome == Outcome::Begun && line.restarts_work());
+    let traces = unfinished.flat_map(|line| line.traces.iter().map(|trace| (line.at, trace)));
+    let mut seen = foldhash::HashSet::default();
+    let stranded = traces.filter_map(|(at, trace)| {
+        let Trace::Task(trace) = trace else { return None };
+        let entry = snapshot.entry(&trace.key).filter(|entry| entry.state == State::Running)?;
+        let by_us = match trace.patches.iter().rfind(|patch| matches!(patch, Patch::Status { .. })) {
+            Some(Patch::Status { to, .. }) => *to == entry.status,
+            _ => trace.after.overlay != trace.before.overlay && trace.after.overlay == entry.mark().overlay,
+        };
+        let began = entry.last_round().map(|run| run.queued_at).max(entry.story().worked);
+        let taken_up = entry.live_run().is_some() || began >= Some(at);
+        (by_us && !taken_up && seen.insert(&trace.key)).then_some(entry)
+    });
+    stranded.collect()
 }
 
 /// The verdict that a run of the checks, or a review, has just given.

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::execute::Execution;
 use super::{Engine, Options};
-use crate::actions::{Action, Proposal, Refusal, Request, Revision, Step, propose};
+use crate::actions::{Action, Proposal, Refusal, Request, Revision, Step, propose, stranded};
 use crate::model::{Actor, JournalEntry, Outcome, RunId, RunState, Snapshot, Work};
 use crate::store::Store;
 use crate::{platform, runs, sources, workspace};
@@ -193,9 +193,10 @@ impl Engine {
         receipt.failures.into_iter().next().map_or(Ok(()), |failure| Err(failure.into()))
     }
 
-    /// Whether a supervisor or an approval has left work that [`settle`](Engine::settle) would finish.
+    /// Whether a supervisor, an approval or a dispatch has left work that [`settle`](Engine::settle) would finish.
     pub fn is_unsettled(&self) -> bool {
         let ended = self.records.runs.values().any(|run| !run.state.is_live() && !run.settled);
-        !self.options.read_only && (ended || self.records.plans.values().any(|plan| !plan.owed.is_empty()))
+        let owing = self.records.plans.values().any(|plan| !plan.owed.is_empty());
+        !self.options.read_only && (ended || owing || !stranded(&self.snapshot).is_empty())
     }
 }

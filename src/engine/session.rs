@@ -36,8 +36,8 @@ pub struct Watch {
     save_at: Option<Instant>,
     /// The digests of the configuration files.
     configuration: Vec<Option<u64>>,
-    /// The unsettled runs whose supervisors had gone at the last look.
-    orphans: Vec<RunId>,
+    /// The unsettled runs whose supervisors had gone at the last look, if there has been one.
+    orphans: Option<Vec<RunId>>,
 }
 
 impl Watch {
@@ -58,7 +58,7 @@ impl Watch {
             last_look: (now, platform::now()),
             save_at: None,
             configuration: Vec::new(),
-            orphans: Vec::new(),
+            orphans: None,
         }
     }
 
@@ -129,7 +129,7 @@ impl Watch {
         let orphaned =
             |run: &&Arc<Run>| !run.settled && !run.state.is_live() && !run.supervisor.is_some_and(process::is_alive);
         let orphans = engine.snapshot.runs.iter().filter(orphaned).map(|run| run.id).collect();
-        if (super::replace(&mut self.orphans, orphans) || beat) && engine.is_unsettled() {
+        if (super::replace(&mut self.orphans, Some(orphans)) || beat) && engine.is_unsettled() {
             let _ = engine.settle();
             return true;
         }

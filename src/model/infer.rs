@@ -81,13 +81,14 @@ impl Snapshot {
 
     /// Lays what we remember over what the files declare.
     fn recall(&mut self, records: &Records) {
+        let cut_short = self.journal.iter().any(|line| line.outcome == Outcome::Begun && line.restarts_work());
         for (key, sighting) in &records.sightings {
             let Some(at) = self.position_of(key) else { continue };
             let entry = &mut self.entries[at];
             entry.since = Some(sighting.since);
             entry.last_life = entry.updated_at.filter(|&time| time <= self.at).max(Some(sighting.changed));
             // Only a task with a past needs this, and most have none.
-            if records.marks.contains_key(key) {
+            if cut_short || records.marks.contains_key(key) {
                 entry.story_mut().worked = sighting.worked;
             }
         }

@@ -81,6 +81,12 @@ pub struct JournalEntry {
     pub traces: Vec<Trace>,
 }
 
+impl JournalEntry {
+    pub fn restarts_work(&self) -> bool {
+        ["resume", "dispatch", "send-back"].contains(&self.action.as_str())
+    }
+}
+
 /// Something that a change left behind, with what it takes to reverse it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -158,6 +158,10 @@ impl Shelf {
         let (left, doubled) = if occasion == Occasion::Scan { Default::default() } else { self.pair_moves(&findings) };
         findings.extend(left.iter().map(|name| (name.clone(), Finding::Gone)));
 
+        // A new file that is still being written may be the second half of a move.
+        let arriving =
+            |(name, finding): &(Arc<Path>, Finding)| matches!(finding, Finding::Partial) && self.file(name).is_none();
+        let reprieve = if findings.iter().any(arriving) { PATIENCE } else { GRACE };
         let mut was_held = std::mem::take(&mut self.held);
         for (name, finding) in findings {
             let known = self.known.get(bytes(&name));
@@ -166,7 +170,7 @@ impl Shelf {
                     (Duration::ZERO, known.is_some())
                 }
                 // It may be on its way to another folder, or an editor may be about to write it anew.
-                Finding::Gone => (if known.is_some() { GRACE } else { Duration::ZERO }, known.is_some()),
+                Finding::Gone => (if known.is_some() { reprieve } else { Duration::ZERO }, known.is_some()),
                 Finding::Partial => (Duration::MAX, true),
                 Finding::Read(new) => {
                     let old = known.and_then(|known| known.file.as_ref()).map(Arc::as_ptr);

@@ -348,3 +348,20 @@ fn an_agent_that_was_denied_its_edit_has_not_done_the_work() {
     until_idle(&sandbox, "drive");
     assert!(sandbox.status_of("A")["attention"][0]["why"].as_str().unwrap().contains("it was denied Write"));
 }
+
+#[test]
+fn a_dispatch_that_was_killed_half_way_strands_no_task() {
+    let sandbox = project(WRITES_ITS_FILE, "");
+    sandbox.task("A", "status: pending\n");
+    sandbox.write(".swarm/board.json", r#"{"tasks": [{"id": "x", "status": "PENDING"}]}"#);
+    // Every edit comes before the first launch, and the command waits at the board while its folder is locked.
+    let folder = std::fs::File::open(sandbox.path(".swarm")).unwrap();
+    folder.lock().unwrap();
+    let mut dispatch = sandbox.command(&["dispatch", "A", "x"]).spawn().unwrap();
+    wait_until("the first is in flight", || sandbox.read(task_file("A")).contains("in_progress"));
+    dispatch.kill().and_then(|()| dispatch.wait()).and_then(|_| folder.unlock()).unwrap();
+    // The task that it never reached is taken up by its own orchestrator, and must be left to that.
+    sandbox.write(".swarm/board.json", r#"{"tasks": [{"id": "x", "status": "DISPATCHED"}]}"#);
+    until_idle(&sandbox, "drive");
+    assert_eq!(["A", "x"].map(|id| sandbox.status_of(id)["state"].clone()), ["done", "running"]);
+}

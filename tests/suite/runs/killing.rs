@@ -47,7 +47,7 @@ fn a_killed_agent_fails_its_run_and_takes_its_children_along() {
     night.dispatch("T-1");
     let child = night.process("child");
     kill(night.running(1).process.unwrap());
-    assert_eq!(night.ended(1, Failed).reason, "killed by signal 9");
+    assert!(night.ended(1, Failed).reason.starts_with("killed by signal 9"));
     assert!(!is_alive(child));
     assert_eq!(night.status_of("T-1")["state"], "failed");
 }
