@@ -119,6 +119,7 @@ fn a_plan_stays_pending_while_its_tasks_could_not_be_created() {
         let id = submit(&sandbox, "plan.yaml", PLAN);
         assert!(sandbox.refused(&["approve", &id]).contains(cause), "{cause}");
         assert_eq!(plan(&sandbox, &id)["state"], "pending");
+        assert_eq!(sandbox.read(file), content);
     }
 }
 
@@ -163,6 +164,11 @@ fn an_approval_that_is_cut_short_is_completed_later_and_overwrites_nothing() {
     sandbox.task("A", &(sandbox.read(task_file("A")) + "touched: true\n"));
 
     std::fs::remove_dir(sandbox.path(task_file("B"))).unwrap();
+    sandbox.task("B", "id: someone-elses\nstatus: done\n");
+    assert!(sandbox.ok(&["status"]).contains("not all created yet"));
+    assert_eq!(sandbox.read(task_file("B")), "id: someone-elses\nstatus: done\n");
+
+    std::fs::remove_file(sandbox.path(task_file("B"))).unwrap();
     assert_eq!(sandbox.json(&["status"])["tasks"].as_array().unwrap().len(), 3);
     assert!(sandbox.read(task_file("A")).contains("touched"));
 }

@@ -7,8 +7,9 @@ use swarmdeck::platform::process::{Signal, is_alive, signal, this_process};
 use super::{Night, kill};
 use crate::support::{Terminal, task_file};
 
-/// An agent with a child of its own, both waiting for `go`.
-const WITH_CHILD: &str = "hold go & say child $!; wait";
+/// An agent with a child of its own, both waiting for `go`. The child's shell may announce the end of its `sleep`,
+/// which would pass for the agent's last words.
+const WITH_CHILD: &str = "hold go 2>/dev/null & say child $!; wait";
 
 #[test]
 fn a_run_outlives_the_screen_that_dispatched_it() {
@@ -47,7 +48,7 @@ fn a_killed_agent_fails_its_run_and_takes_its_children_along() {
     night.dispatch("T-1");
     let child = night.process("child");
     kill(night.running(1).process.unwrap());
-    assert!(night.ended(1, Failed).reason.starts_with("killed by signal 9"));
+    assert_eq!(night.ended(1, Failed).reason, "killed by signal 9");
     assert!(!is_alive(child));
     assert_eq!(night.status_of("T-1")["state"], "failed");
 }

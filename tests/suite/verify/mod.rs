@@ -8,8 +8,8 @@ mod service;
 use std::fs;
 use std::process::Command;
 
+use rustix::process::{Pid, test_kill_process};
 use serde_json::Value;
-use swarmdeck::platform::process::{identify, is_alive};
 
 use crate::support::*;
 
@@ -56,9 +56,9 @@ impl Sandbox {
         self.verdict_of(&mut self.command(&["verify", "T-1"]), expected)
     }
 
-    /// Whether the process whose pid was written to this file is still there. A zombie is not.
+    /// Whether the process whose pid was written to this file is still there.
     fn still_runs(&self, pid_file: &str) -> bool {
-        is_alive(identify(self.read(pid_file).trim().parse().unwrap()))
+        test_kill_process(Pid::from_raw(self.read(pid_file).trim().parse().unwrap()).unwrap()).is_ok()
     }
 }
 
