@@ -54,7 +54,6 @@ pub fn run(options: Options, mode: Mode, until_idle: bool) -> Result<()> {
 
 fn begin_shift(engine: &Engine, mode: Mode) -> Result<Shift> {
     let now = platform::now();
-
     engine.update_shift(|shift| {
         if !shift.goes_on(&engine.snapshot().runs, now) {
             *shift = Shift { started_at: now, ..Shift::default() };

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 use toml::{Table, Value};
 
-use crate::model::{Fault, Problem, Settings, Trust, Untrusted, Work, sha256};
+use crate::model::{Fault, Problem, Settings, Trust, Untrusted, Work, line_at, sha256};
 
 pub const PROJECT_FILE: &str = "swarmdeck.toml";
 
@@ -60,10 +60,6 @@ pub fn blame(root: Option<&Path>, key: &str, message: String) -> Problem {
     });
     let (line, file) = place.unzip();
     Fault::new(line, message).in_file(file.unwrap_or(PathBuf::from(key)))
-}
-
-pub fn line_at(text: &str, offset: usize) -> u32 {
-    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() as u32 + 1
 }
 
 fn user_table() -> Result<Table, Problem> {

@@ -67,12 +67,8 @@ impl<'a> Planner<'a> {
 
     pub(super) fn commit(&mut self, change: Change) {
         let Change { entry, patches, mut mark, sighting, .. } = change;
-        let mut words = patches.iter().filter_map(|patch| match patch {
-            Patch::Status { to, .. } => Some(to),
-            _ => None,
-        });
-        let round_trip =
-            words.clone().count() == patches.len() && words.next_back().is_none_or(|to| *to == entry.status);
+        let only_status = patches.iter().all(|patch| matches!(patch, Patch::Status { .. }));
+        let round_trip = only_status && Patch::last_status(&patches).is_none_or(|to| *to == entry.status);
         if !patches.is_empty() {
             mark.written = (!round_trip).then(|| Written {
                 at: self.now,

@@ -52,8 +52,8 @@ pub(super) fn pause(snapshot: &Snapshot, shift: &Shift, now: Time) -> Option<Pau
     let unfit = Planner::new(snapshot, &request, now).fit_for(shift.mode).err();
     let (spent, likely) = costs(snapshot, shift);
     let limits = &snapshot.settings().limits;
-    let killed = snapshot.runs.iter().filter(|run| run.queued_at >= shift.resumed_at && was_killed(run)).count();
-    let uncounted = limits.budget_usd.is_some() && likely.is_none() && killed >= limits.max_attempts as usize;
+    let killed = snapshot.runs.iter().filter(|run| run.queued_at >= shift.resumed_at && was_killed(run));
+    let uncounted = limits.budget_usd.is_some() && likely.is_none() && killed.count() >= limits.max_attempts as usize;
     let uncounted =
         uncounted.then(|| "budget_usd cannot be kept: runs have been killed, and none has reported a cost".into());
     let budget = limits.budget_usd.filter(|&budget| spent >= budget);
@@ -76,7 +76,6 @@ pub(super) fn costs(snapshot: &Snapshot, shift: &Shift) -> (f64, Option<f64>) {
         runs.filter_map(|run| run.usage.cost_usd).filter(|&cost| cost > 0.0).reduce(f64::max)
     };
     let likely = dearest(&mut own()).or_else(|| dearest(&mut snapshot.runs.iter()));
-
     let spent = own().filter_map(|run| run.usage.cost_usd.or(likely.filter(|_| was_killed(run)))).sum();
     // A model that runs for nothing has said so by now.
     let is_free = || own().any(|run| run.state == RunState::Succeeded && run.usage.cost_usd == Some(0.0));
@@ -167,8 +166,8 @@ impl<'a> Room<'a> {
         let (spent, likely) = costs(snapshot, shift);
         let left = snapshot.settings().limits.budget_usd.map(|budget| budget - spent);
         let checks_again = |run: &Run| {
-            let entry = run.spec.task.as_ref().and_then(|key| snapshot.entry(key));
-            run.spec.kind == Work::Verify && entry.is_some_and(|entry| was_disturbed(snapshot, entry))
+            let checked = run.spec.task.as_ref().filter(|_| run.spec.kind == Work::Verify);
+            checked.and_then(|key| snapshot.entry(key)).is_some_and(|entry| was_disturbed(snapshot, entry))
         };
         Room {
             snapshot,

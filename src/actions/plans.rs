@@ -133,14 +133,9 @@ impl Planner<'_> {
             PlanOrigin::Submitted | PlanOrigin::Board(_) => {}
         }
         let source = self.intake();
-        let garbled = self
-            .snapshot
-            .problems
-            .iter()
-            .filter(|_| self.snapshot.entries.first().is_some_and(|entry| entry.file.document.garbled));
-        let is_board = |problem: &&Problem| source == "swarm" && problem.file.ends_with("board.json");
-        if let Some(problem) =
-            self.snapshot.unreadable.iter().chain(garbled).find(is_board).filter(|_| !new_tasks.is_empty())
+        if source == "swarm"
+            && !new_tasks.is_empty()
+            && let Some(problem) = self.broken_board()
         {
             return refuse(format!("its tasks cannot be added while the board is broken: {problem}"));
         }
@@ -151,25 +146,8 @@ impl Planner<'_> {
         if decision.approved {
             record.refused.clone_from(&decision.left_out);
         }
+        self.decide_twins(plan, content, &decision);
         record.decision = Some(decision);
-
-        // A board's plan may have been submitted as well. One text in one file gets one answer.
-        let root = &self.snapshot.project.root;
-        let place = |plan: &Plan| plan.file.as_ref().map(|file| root.join(file));
-        let is_twin = |other: &&Plan| {
-            let same_text =
-                other.content.as_ref().is_some_and(|text| text.hash == content.hash && text.tasks.is_empty());
-            let as_submitted = other.record.as_ref().is_some_and(|record| record.revision.hash == content.hash);
-            let only_recorded =
-                matches!((&other.origin, as_submitted), (PlanOrigin::Submitted, true) | (PlanOrigin::Board(_), _));
-            other.origin != plan.origin && only_recorded && same_text && place(other) == place(plan)
-        };
-        for twin in self.snapshot.plans.iter().filter(|other| other.state == PlanState::Pending).filter(is_twin) {
-            let (id, file, decision) = (twin.id.clone(), twin.file.clone(), record.decision.clone());
-            self.step(Step::Record(
-                PlanRecord { id, file, decision, ..revised(twin.record.as_deref(), content) }.into(),
-            ));
-        }
 
         let edits =
             |step: &Step| matches!(step, Step::Gate { .. }) || matches!(step, Step::Change(c) if !c.patches.is_empty());
@@ -183,6 +161,35 @@ impl Planner<'_> {
             self.step(Step::Create { source, tasks: new_tasks, plan: Some(plan.id.clone()) });
         }
         Ok(())
+    }
+
+    fn broken_board(&self) -> Option<&Problem> {
+        let Snapshot { entries, problems, unreadable, .. } = self.snapshot;
+        let garbled = entries.first().is_some_and(|entry| entry.file.document.garbled);
+        unreadable
+            .iter()
+            .chain(problems.iter().filter(|_| garbled))
+            .find(|problem| problem.file.ends_with("board.json"))
+    }
+
+    /// A board's plan may have been submitted as well. One text in one file gets one answer.
+    fn decide_twins(&mut self, plan: &Plan, content: &Arc<PlanText>, decision: &Decision) {
+        let root = &self.snapshot.project.root;
+        let place = |plan: &Plan| plan.file.as_ref().map(|file| root.join(file));
+        let is_twin = |other: &&Plan| {
+            let same_text =
+                other.content.as_ref().is_some_and(|text| text.hash == content.hash && text.tasks.is_empty());
+            let as_submitted = other.record.as_ref().is_some_and(|record| record.revision.hash == content.hash);
+            let only_recorded =
+                matches!((&other.origin, as_submitted), (PlanOrigin::Submitted, true) | (PlanOrigin::Board(_), _));
+            other.origin != plan.origin && only_recorded && same_text && place(other) == place(plan)
+        };
+        for twin in self.snapshot.plans.iter().filter(|other| other.state == PlanState::Pending).filter(is_twin) {
+            let (id, file, decision) = (twin.id.clone(), twin.file.clone(), Some(decision.clone()));
+            self.step(Step::Record(
+                PlanRecord { id, file, decision, ..revised(twin.record.as_deref(), content) }.into(),
+            ));
+        }
     }
 
     /// What an earlier approval created is never overwritten, but neither may it pass for what is approved now.

@@ -331,7 +331,7 @@ impl Policy<'_> {
         // An agent can write a verdict file too, so only our own run of the checks, or Kenaz's, is believed.
         let by_kenaz = round.filter(|run| entry.more().auto_verify && run.spec.agent == Some(Agent::Kenaz));
         let believed = by_kenaz.is_some() || since_round(Work::Verify).any(|run| run.state == RunState::Succeeded);
-        let is_whole = |checks: &&Ruling| checks.doubt.is_none() && !(1..=3).any(|level| checks.leaves_out(level));
+        let is_whole = |checks: &&Ruling| checks.doubt.is_none() && !checks.leaves_any_out();
         let Some(checks) = entry.standing_verdict(Method::Checks).filter(is_whole).filter(|_| believed) else {
             let wait = by_kenaz.and_then(|run| run.ended_at).map(|ended| ended + snapshot.settings().stuck_after);
             let verify =

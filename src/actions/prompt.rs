@@ -83,11 +83,10 @@ pub(super) fn for_task(snapshot: &Snapshot, at: usize, role: &Role, note: &str) 
         }
         prompt.list("This is a retry. What went wrong before", wrong);
         if let Some(log) = snapshot.failures.get(&at) {
-            let quoted = |text: &str| text.lines().map(|line| format!("    {line}\n")).collect::<String>();
             if !log.ending.contains(&log.error) {
-                prompt.section("The first error in the failing log", &quoted(&log.error));
+                prompt.section("The first error in the failing log", &indented(&log.error));
             }
-            prompt.section("The end of the failing log", &quoted(&log.ending));
+            prompt.section("The end of the failing log", &indented(&log.ending));
         }
     }
     if role.kind == Work::Plan {

@@ -24,7 +24,6 @@ impl Planner<'_> {
             }
             if self.proposal.steps.len() > steps {
                 let on = entry.map(|entry| format!(" on {}", entry.name())).unwrap_or_default();
-
                 let how = match grade {
                     Some(grade) => format!("gave {grade}"),
                     None if run.state.is_live() => "started".into(),
@@ -59,10 +58,10 @@ impl Planner<'_> {
             });
             news.push(format!("Finish creating the tasks of {}", record.id));
             let usurped = |task: &&Draft| {
-                let others = |&at: &usize| self.entry(at).title != task.title.trim();
+                let others = |&at: &usize| self.snapshot.entries[at].title != task.title.trim();
                 owed.contains(&task.id) && self.snapshot.matching(&task.id).iter().any(others)
             };
-            for task in record.revision.tasks.iter().filter(usurped).collect::<Vec<_>>() {
+            for task in record.revision.tasks.iter().filter(usurped) {
                 self.proposal.bad_news = true;
                 news.push(format!("{} is not created, since another task has taken its id", task.id));
             }
@@ -108,15 +107,15 @@ impl Planner<'_> {
 
 /// Tasks that a process put in flight, and was killed before it had started their runs.
 pub fn stranded(snapshot: &Snapshot) -> Vec<&Entry> {
-    let unfinished = snapshot.journal.iter().filter(|line| line.outcome == Outcome::Begun && line.restarts_work());
+    let unfinished = snapshot.journal.iter().filter(|line| line.may_strand_tasks());
     let traces = unfinished.flat_map(|line| line.traces.iter().map(|trace| (line.at, trace)));
     let mut seen = foldhash::HashSet::default();
     let stranded = traces.filter_map(|(at, trace)| {
         let Trace::Task(trace) = trace else { return None };
         let entry = snapshot.entry(&trace.key).filter(|entry| entry.state == State::Running)?;
-        let by_us = match trace.patches.iter().rfind(|patch| matches!(patch, Patch::Status { .. })) {
-            Some(Patch::Status { to, .. }) => *to == entry.status,
-            _ => trace.after.overlay != trace.before.overlay && trace.after.overlay == entry.mark().overlay,
+        let by_us = match Patch::last_status(&trace.patches) {
+            Some(to) => *to == entry.status,
+            None => trace.after.overlay != trace.before.overlay && trace.after.overlay == entry.mark().overlay,
         };
         let began = entry.last_round().map(|run| run.queued_at).max(entry.story().worked);
         let taken_up = entry.live_run().is_some() || began >= Some(at);

@@ -87,10 +87,7 @@ impl<'a> Planner<'a> {
 
 /// Whether the task has the values that these patches lead to.
 fn holds(entry: &Entry, patches: &[Patch]) -> bool {
-    let status = patches.iter().rev().find_map(|patch| match patch {
-        Patch::Status { to, .. } => Some(to),
-        _ => None,
-    });
+    let status = Patch::last_status(patches);
     patches.iter().all(|patch| match patch {
         Patch::Status { .. } => status == Some(&entry.status),
         Patch::OwnStatus(_) => true,

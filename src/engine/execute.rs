@@ -115,7 +115,6 @@ impl Engine {
             }
             Step::Tell { command, .. } => run_briefly(command, root, b"").context("the note was not added")?,
             Step::Create { source, tasks, plan } => self.create(source_named(source)?, tasks, plan.as_ref(), done)?,
-
             Step::Delete { file, .. } => {
                 done.written.push(self.path(&file.path));
                 workspace::remove(&self.path(&file.path), file.digest)?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::{Engine, Options};
-use crate::model::{Agent, Key, Method, Run, RunId, Verdict, Work, one_line};
+use crate::model::{Agent, Key, Method, Run, RunId, Verdict, Work, indented, one_line};
 use crate::runs::{self, Judge, git};
 use crate::store::Store;
 use crate::verify::review::{self, Challenge};
@@ -73,10 +73,9 @@ impl Results<'_> {
             .and_then(|worktree| git::diff(self.root, dir, &worktree.branch).ok())
             .unwrap_or_default();
         let shown = &diff[..diff.floor_char_boundary(LONGEST_DIFF)];
-        let quoted: String = shown.lines().map(|line| format!("    {line}\n")).collect();
         let cut = changed.len() > MOST_FILES || shown.len() < diff.len();
         let rest = if cut { "That is only the start of it; read the files for the rest.\n\n" } else { "" };
-        format!("## What was changed\n\n{names}\n{quoted}\n{rest}")
+        format!("## What was changed\n\n{names}\n{}\n{rest}", indented(shown))
     }
 
     /// Empty outside git, where nothing says which files changed and the run's id is the only proof.

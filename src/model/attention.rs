@@ -75,20 +75,21 @@ impl Entry {
         story.worked.max(story.mark.sent_back).max(round) > Some(moment)
     }
 
-    /// The newest verdict of this kind, if it is about the work as it now stands. A failed level stands until that
-    /// level has been run again.
+    /// The newest verdict of this kind, if it is about the work as it now stands. One that was asked to leave a
+    /// level out does not answer an earlier failure of that level.
     pub fn standing_verdict(&self, method: Method) -> Option<&Ruling> {
         let of_kind = self.story().verdicts.iter().filter(|ruling| ruling.method == method);
         let standing = of_kind.take_while(|ruling| !self.tried_since(ruling.at));
+        let newest = standing.clone().next()?;
+        if !newest.leaves_any_out() {
+            return Some(newest);
+        }
         let unanswered = (1..=3).find_map(|number| {
             let stopped_short = |ruling: &Ruling| ruling.failed_level().is_some_and(|level| level.level < number);
             let last_tried = standing.clone().find(|ruling| !ruling.leaves_out(number) && !stopped_short(ruling))?;
             last_tried.failed_level().is_some_and(|level| level.level == number).then_some(last_tried)
         });
-        standing
-            .clone()
-            .next()
-            .map(|newest| unanswered.filter(|_| (1..=3).any(|number| newest.leaves_out(number))).unwrap_or(newest))
+        unanswered.or(Some(newest))
     }
 
     /// A failing verdict that nothing has answered. Passing checks do not answer a failed review, nor the reverse.

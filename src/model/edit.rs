@@ -109,6 +109,11 @@ pub enum Patch {
 }
 
 impl Patch {
+    /// The status that these patches end at, if they set one.
+    pub fn last_status(patches: &[Patch]) -> Option<&Text> {
+        patches.iter().rev().find_map(|patch| if let Patch::Status { to, .. } = patch { Some(to) } else { None })
+    }
+
     pub fn inverse(&self) -> Patch {
         match self.clone() {
             Patch::Status { from, to } => Patch::Status { from: to, to: from },

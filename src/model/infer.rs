@@ -81,7 +81,7 @@ impl Snapshot {
 
     /// Lays what we remember over what the files declare.
     fn recall(&mut self, records: &Records) {
-        let cut_short = self.journal.iter().any(|line| line.outcome == Outcome::Begun && line.restarts_work());
+        let cut_short = self.journal.iter().any(|line| line.may_strand_tasks());
         for (key, sighting) in &records.sightings {
             let Some(at) = self.position_of(key) else { continue };
             let entry = &mut self.entries[at];

@@ -85,6 +85,11 @@ impl JournalEntry {
     pub fn restarts_work(&self) -> bool {
         ["resume", "dispatch", "send-back"].contains(&self.action.as_str())
     }
+
+    /// It puts tasks in flight and has not finished, so their runs may never have started.
+    pub fn may_strand_tasks(&self) -> bool {
+        self.outcome == Outcome::Begun && self.restarts_work()
+    }
 }
 
 /// Something that a change left behind, with what it takes to reverse it.

@@ -146,7 +146,7 @@ impl Inspection<'_> {
             report(true, "a dependency cycle", cycle.into_iter().map(|at| self.tasks[at].id.to_string()).collect());
         }
         report(true, "ids used twice in the plan", ids(&|at, task| self.places[task.id.as_str()] != at));
-        if self.plan.origin == PlanOrigin::Submitted {
+        if self.plan.origin == PlanOrigin::Submitted && !self.tasks.is_empty() {
             let own: foldhash::HashSet<&Key> = self.plan.record.iter().flat_map(|record| &record.tasks).collect();
             let taken = |id: &str| snapshot.index.with_id(id).any(|at| !own.contains(&snapshot.entries[at].key()));
             // A file may have the name without showing the id: it is broken, or calls its task something else.

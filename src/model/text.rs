@@ -27,6 +27,16 @@ pub fn one_line(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// A Markdown block that nothing in the text can break out of.
+pub fn indented(text: &str) -> String {
+    text.lines().map(|line| format!("    {line}\n")).collect()
+}
+
+/// The line, counted from 1, that holds the byte at `offset`.
+pub fn line_at(text: &str, offset: usize) -> u32 {
+    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() as u32 + 1
+}
+
 /// `1 task`, `2 tasks`.
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })

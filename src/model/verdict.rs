@@ -162,6 +162,10 @@ impl Verdict {
         self.levels.iter().find(|level| level.level == number)
     }
 
+    pub fn leaves_any_out(&self) -> bool {
+        (1..=3).any(|number| self.leaves_out(number))
+    }
+
     pub fn leaves_out(&self, number: u8) -> bool {
         self.level(number)
             .is_some_and(|level| level.status == LevelStatus::Skip && level.summary == Level::NOT_ASKED_FOR)

@@ -116,8 +116,8 @@ impl Supervisor<'_> {
             *self.announcer = Command::new(process::own_program()?).arg("-C").arg(self.root).arg("settle").spawn().ok();
         }
         let exit = self.watch(pid);
-        // Whatever stays behind shows as an uncommitted edit, which is the safe way to fail.
         let leftovers = self.run.dir.join("leftovers");
+        // What cannot be set aside stays as an uncommitted edit, which is the safe way to fail.
         if let Some(names) = to_tidy.and_then(|it| it.set_aside(&leftovers).ok()).filter(|names| !names.is_empty()) {
             self.run.reason =
                 format!("what changed in the worktree meanwhile ({names}) is now in {}", leftovers.display());

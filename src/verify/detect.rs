@@ -85,8 +85,12 @@ fn cargo(root: &Path) -> Option<VerifySettings> {
     })
 }
 
+fn package(folder: &Path) -> Option<Value> {
+    serde_json::from_str(&text(folder.join("package.json"))).ok()
+}
+
 fn npm(root: &Path) -> Option<VerifySettings> {
-    let package: Value = serde_json::from_str(&text(root.join("package.json"))).ok()?;
+    let package = package(root)?;
     let depends_on = |name| ["dependencies", "devDependencies"].iter().any(|list| package[list].get(name).is_some());
     let script = |name| script(&package["scripts"], name, "", 0);
     // `npm test` would run whatever the judged worktree's package.json says, so the script's own text is passed.
@@ -143,8 +147,7 @@ fn called(scripts: &Value, command: &str, depth: u8) -> Option<String> {
 
 /// What this command would execute in `folder`, if it calls an npm script.
 pub(super) fn npm_script(folder: &Path, command: &[String]) -> Option<String> {
-    let package: Value = serde_json::from_str(&text(folder.join("package.json"))).ok()?;
-    called(&package["scripts"], &command.join(" "), 0)
+    called(&package(folder)?["scripts"], &command.join(" "), 0)
 }
 
 fn python(root: &Path) -> Option<VerifySettings> {

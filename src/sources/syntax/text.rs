@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::Faults;
-use crate::model::Fault;
+use crate::model::{Fault, line_at};
 
 pub const MAX_FILE_BYTES: u64 = 128 << 20;
 
@@ -23,7 +23,7 @@ pub fn decode_noting<'a>(bytes: &'a [u8], faults: &Faults) -> Result<Cow<'a, str
     }
     let (text, encoding, damaged) = UTF_8.decode(bytes);
     if damaged {
-        let line = text.find('\u{fffd}').map(|at| line_of(&text, at));
+        let line = text.find('\u{fffd}').map(|at| line_at(&text, at));
         faults.add(Fault::new(line, format!("the text is not valid {}; save the file as UTF-8", encoding.name())));
     }
     Ok(text)
@@ -41,10 +41,6 @@ pub(super) fn encode_like(original: &[u8], text: String) -> Vec<u8> {
         bytes.extend(text.as_bytes());
     }
     bytes
-}
-
-fn line_of(text: &str, at: usize) -> u32 {
-    memchr::memchr_iter(b'\n', &text.as_bytes()[..at]).count() as u32 + 1
 }
 
 /// The first merge conflict marker in text that starts on `first_line`.

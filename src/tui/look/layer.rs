@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use toml::{Spanned, Value};
 
-use crate::config::line_at;
-use crate::model::Fault;
+use crate::model::{Fault, line_at};
 
 pub struct Setting {
     pub name: String,

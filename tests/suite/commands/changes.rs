@@ -225,12 +225,7 @@ fn a_change_that_was_cut_short_is_undone_as_far_as_it_got() {
     sandbox.ok(&["note", "A", "--note", "an earlier change"]);
     let before = sandbox.read(task_file("A"));
     sandbox.write(".swarm/board.json", r#"{"tasks": [{"id": "x", "status": "FAILED"}]}"#);
-    // The command waits at the board for as long as its folder is locked.
-    let folder = std::fs::File::open(sandbox.path(".swarm")).unwrap();
-    folder.lock().unwrap();
-    let mut resume = sandbox.command(&["resume", "A", "x", "B"]).spawn().unwrap();
-    wait_until("the first is resumed", || sandbox.read(task_file("A")).contains("pending"));
-    resume.kill().and_then(|()| resume.wait()).and_then(|_| folder.unlock()).unwrap();
+    sandbox.kill_at_the_board(&["resume", "A", "x", "B"], "pending");
 
     assert!(sandbox.ok(&["undo"]).contains("Undo “Resume A, x, B”"));
     assert_eq!(["A", "B"].map(|id| sandbox.read(task_file(id))), [before, failed.into()]);

@@ -354,12 +354,8 @@ fn a_dispatch_that_was_killed_half_way_strands_no_task() {
     let sandbox = project(WRITES_ITS_FILE, "");
     sandbox.task("A", "status: pending\n");
     sandbox.write(".swarm/board.json", r#"{"tasks": [{"id": "x", "status": "PENDING"}]}"#);
-    // Every edit comes before the first launch, and the command waits at the board while its folder is locked.
-    let folder = std::fs::File::open(sandbox.path(".swarm")).unwrap();
-    folder.lock().unwrap();
-    let mut dispatch = sandbox.command(&["dispatch", "A", "x"]).spawn().unwrap();
-    wait_until("the first is in flight", || sandbox.read(task_file("A")).contains("in_progress"));
-    dispatch.kill().and_then(|()| dispatch.wait()).and_then(|_| folder.unlock()).unwrap();
+    // Every edit comes before the first launch.
+    sandbox.kill_at_the_board(&["dispatch", "A", "x"], "in_progress");
     // The task that it never reached is taken up by its own orchestrator, and must be left to that.
     sandbox.write(".swarm/board.json", r#"{"tasks": [{"id": "x", "status": "DISPATCHED"}]}"#);
     until_idle(&sandbox, "drive");

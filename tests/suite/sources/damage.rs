@@ -13,9 +13,7 @@ fn every_file() -> Vec<File> {
     for root in PROJECTS.iter().map(|(project, _)| fixtures().join(project)) {
         let mut workspace = Workspace::new(&root, None, &[]);
         workspace.scan(&|_, _| {});
-        // Gates and teams in the home folder of whoever runs the tests are no fixtures.
-        let own = workspace.files().filter(|file| file.path.is_relative());
-        files.extend(own.map(|file| {
+        files.extend(workspace.files().map(|file| {
             File::new(file.source, file.path.to_str().unwrap(), std::fs::read(root.join(&file.path)).unwrap())
         }));
     }

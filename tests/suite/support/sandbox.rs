@@ -153,6 +153,16 @@ impl Sandbox {
         task["attention"].as_array().unwrap().iter().map(|item| item["kind"].as_str().unwrap().into()).collect()
     }
 
+    /// Kills a command that has changed task A and is waiting at the board, whose folder is kept locked meanwhile.
+    #[track_caller]
+    pub fn kill_at_the_board(&self, args: &[&str], new_status: &str) {
+        let folder = fs::File::open(self.path(".swarm")).unwrap();
+        folder.lock().unwrap();
+        let mut command = self.command(args).spawn().unwrap();
+        wait_until("A has its new status", || self.read(task_file("A")).contains(new_status));
+        command.kill().and_then(|()| command.wait()).and_then(|_| folder.unlock()).unwrap();
+    }
+
     #[track_caller]
     pub fn git(&self, args: &[&str]) -> String {
         let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
