@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 use toml::{Table, Value};
 
-use crate::model::{Fault, Problem, Settings, Trust, Untrusted, Work, line_at, sha256};
+use crate::model::{Fault, Problem, RunKind, Settings, Trust, Untrusted, line_at, sha256};
 
 pub const PROJECT_FILE: &str = "swarmdeck.toml";
 
@@ -88,7 +88,7 @@ fn read(path: &Path, name: &Path) -> Result<Option<(String, Table)>, Problem> {
     let text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
     let located = |error| explain(&text, &error).in_file(name);
     let checked: Settings = toml::from_str(&text).map_err(located)?;
-    if let Some((role, _)) = checked.roles.iter().find(|(_, role)| role.kind == Some(Work::Verify)) {
+    if let Some((role, _)) = checked.roles.iter().find(|(_, role)| role.kind == Some(RunKind::Verify)) {
         let message = format!("the kind of role {role} must be plan, implement, test, review or research");
         return Err(Fault::new(None, message).in_file(name));
     }

@@ -1,11 +1,15 @@
 //! Terminal mission control for a swarm of coding agents. `ARCHITECTURE.md` describes the layers.
 
 pub mod actions;
+pub mod agents;
+pub mod api;
 pub mod autopilot;
 pub mod cli;
 pub mod config;
 pub mod demo;
 pub mod engine;
+pub mod git;
+pub mod infer;
 pub mod logs;
 pub mod model;
 pub mod platform;

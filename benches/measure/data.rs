@@ -231,7 +231,7 @@ pub fn evidence_log(task: usize) -> String {
 
 /// Adds rows to the journal through the library: a hundred thousand commands would take too long.
 pub fn write_journal(project: &Project, rows: u64) -> Result<()> {
-    use swarmdeck::model::{JournalEntry, Key, Outcome};
+    use swarmdeck::model::{JournalEntry, JournalOutcome, TaskKey};
 
     project.run(&["note", "T-1", "--note", "Makes the store"])?;
     let stores = std::fs::read_dir(project.home.join(".local/state/swarmdeck"))?;
@@ -240,14 +240,14 @@ pub fn write_journal(project: &Project, rows: u64) -> Result<()> {
             let first = tables.next_number::<JournalEntry>()?;
             (first..first + rows).try_for_each(|id| {
                 let task = format!("T-{}", id % 100 + 1);
-                let (tasks, summary) = (vec![Key::new("kenaz", &task)], format!("Resumed {task}"));
+                let (tasks, summary) = (vec![TaskKey::new("kenaz", &task)], format!("Resumed {task}"));
                 let entry = JournalEntry {
                     id,
                     at: now(),
                     action: "resume".into(),
                     tasks,
                     summary,
-                    outcome: Outcome::Done,
+                    outcome: JournalOutcome::Done,
                     ..JournalEntry::default()
                 };
                 tables.put(&id, &entry)

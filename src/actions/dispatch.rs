@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use super::change::Change;
-use super::presets::{self, Call};
-use super::proposal::{Checked, Planner, Refusal, refuse};
+use super::change::ChangeBuilder;
+use super::proposal::{Checked, ProposalBuilder, Refusal, refuse};
 use super::tasks::{not_while_running, standing};
 use super::{Action, Step, prompt};
-use crate::model::*;
+use crate::agents::{self, Invocation};
+use crate::model::{
+    Actor, Agent, Move, Plan, PlanState, Role, Run, RunKind, RunPlace, RunSpec, Snapshot, State, TaskView, Text,
+    VerifyJob, is_harmless, some_of,
+};
 
 /// For a role and a task that both name no time limit.
 const DEFAULT_TIMEOUT: Duration = Duration::from_hours(1);
@@ -18,55 +21,55 @@ const GEMINI_TRUST: &str = "gemini works only in folders that it trusts: trust s
                             give the role args = [\"--skip-trust\"].";
 
 /// The role that a task gets when nobody names one: the one that last worked on it, its own, or the executor.
-pub fn default_role<'a>(snapshot: &'a Snapshot, entry: &'a Entry) -> &'a str {
+pub fn default_role<'a>(snapshot: &'a Snapshot, task: &'a TaskView) -> &'a str {
     let known = |name: &&Text| snapshot.role(name).is_some();
-    let last = entry.own_round().map(|run| &run.spec.role);
-    last.into_iter().chain([&entry.role]).find(known).map_or("executor", Text::as_str)
+    let last = task.own_round().map(|run| &run.spec.role);
+    last.into_iter().chain([&task.role]).find(known).map_or("executor", Text::as_str)
 }
 
-impl<'a> Planner<'a> {
+impl<'a> ProposalBuilder<'a> {
     pub(super) fn dispatch(&mut self, ids: &[Text], role: Option<&str>, prompt: Option<&str>) -> Checked {
         let named = role.map(|role| self.role(role)).transpose()?;
-        if let ([id], Some(role)) = (ids, named.filter(|role| role.kind == Work::Review))
+        if let ([id], Some(role)) = (ids, named.filter(|role| role.kind == RunKind::Review))
             && let Some(plan) = self.snapshot.plan(id).filter(|plan| plan.state == PlanState::Pending)
         {
             return self.criticise(&plan, role, prompt);
         }
         let verb = named.map_or("Dispatch".into(), |role| format!("Dispatch {} on", role.name));
-        self.each(&verb, ids, |planner, at| {
-            let role = named.map_or_else(|| planner.role(default_role(planner.snapshot, planner.entry(at))), Ok)?;
-            planner.dispatch_one(at, role, prompt)
+        self.each(&verb, ids, |builder, at| {
+            let role = named.map_or_else(|| builder.role(default_role(builder.snapshot, builder.task(at))), Ok)?;
+            builder.dispatch_one(at, role, prompt)
         })
     }
 
     fn dispatch_one(&mut self, at: usize, role: &Role, prompt: Option<&str>) -> Checked {
-        let entry = self.entry(at);
-        let (name, mut change) = (entry.name(), self.track(entry)?);
-        self.approved(entry)?;
-        not_while_running(entry)?;
-        if entry.state == State::Running {
-            let holder = if entry.owner.is_empty() { String::new() } else { format!(", held by {}", entry.owner) };
-            let why = format!("{name} is already in flight elsewhere ({}{holder})", entry.status);
+        let task = self.task(at);
+        let (name, mut change) = (task.name(), self.track(task)?);
+        self.approved(task)?;
+        not_while_running(task)?;
+        if task.state == State::Running {
+            let holder = if task.owner.is_empty() { String::new() } else { format!(", held by {}", task.owner) };
+            let why = format!("{name} is already in flight elsewhere ({}{holder})", task.status);
             self.unless_forced(Refusal::new(why).offering(Action::Resume(vec![name.clone()])))?;
         }
 
         // A role of another kind than the task's own looks on, and the task's status stays as it is.
         let own_kind =
-            self.snapshot.role(entry.last_round().map_or(&entry.role, |run| &run.spec.role)).map(|own| own.kind);
-        let unfinished = !matches!(entry.state, State::Verifying | State::Done);
-        let is_step = role.kind != Work::Plan && unfinished && own_kind.is_none_or(|kind| kind == role.kind);
-        let carries = role.kind == Work::Implement || is_step;
-        let author = entry.last_round().map_or([&entry.role, &entry.owner], |run| [&run.spec.role; 2]);
-        let only_read = entry.last_round().is_some_and(|run| run.spec.kind == Work::Review);
+            self.snapshot.role(task.last_round().map_or(&task.role, |run| &run.spec.role)).map(|own| own.kind);
+        let unfinished = !matches!(task.state, State::Verifying | State::Done);
+        let is_step = role.kind != RunKind::Plan && unfinished && own_kind.is_none_or(|kind| kind == role.kind);
+        let carries = role.kind == RunKind::Implement || is_step;
+        let author = task.last_round().map_or([&task.role, &task.owner], |run| [&run.spec.role; 2]);
+        let only_read = task.last_round().is_some_and(|run| run.spec.kind == RunKind::Review);
         let own_work = !only_read && author.iter().any(|author| author.eq_ignore_ascii_case(&role.name));
         if own_work && !carries && role.kind.judges() {
             return refuse(format!("{} did the work on {name}, and may not verify its own work", role.name));
         }
 
         if carries {
-            match entry.state {
+            match task.state {
                 State::Queued | State::Running | State::Failed => {}
-                State::Verifying if entry.standing_failure().is_some() => {}
+                State::Verifying if task.standing_failure().is_some() => {}
                 State::Verifying => {
                     let own =
                         if own_work { format!(", and {} may not verify its own work", role.name) } else { "".into() };
@@ -74,9 +77,9 @@ impl<'a> Planner<'a> {
                     self.unless_forced(Refusal::new(format!("{name} has been handed in{own}")).offering(offer))?;
                 }
                 State::Blocked => {
-                    self.unless_forced(Refusal::new(standing(entry)).offering(Action::Resume(vec![name.clone()])))?
+                    self.unless_forced(Refusal::new(standing(task)).offering(Action::Resume(vec![name.clone()])))?
                 }
-                _ => self.unless_forced(Refusal::new(standing(entry)))?,
+                _ => self.unless_forced(Refusal::new(standing(task)))?,
             }
             if let unmet @ [_, ..] = &self.snapshot.unmet(at)[..] {
                 self.unless_forced(Refusal::new(format!(
@@ -84,12 +87,12 @@ impl<'a> Planner<'a> {
                     some_of(unmet)
                 )))?;
             }
-            let (rounds, most) = (entry.rounds(), self.snapshot.max_rounds(entry));
+            let (rounds, most) = (task.rounds(), self.snapshot.max_rounds(task));
             if rounds >= most {
                 let why = format!("{name} has spent its attempts ({rounds} of {most}); resuming it renews them");
                 self.unless_forced(Refusal::new(why).offering(Action::Resume(vec![name])))?;
             }
-            if entry.state != State::Queued {
+            if task.state != State::Queued {
                 change.requeue()?;
             }
         }
@@ -99,8 +102,8 @@ impl<'a> Planner<'a> {
     }
 
     /// Starts the role of an earlier round again, on a task that is being requeued.
-    pub(super) fn restart(&mut self, at: usize, round: &Run, change: &mut Change) -> Checked {
-        self.approved(self.entry(at))?;
+    pub(super) fn restart(&mut self, at: usize, round: &Run, change: &mut ChangeBuilder) -> Checked {
+        self.approved(self.task(at))?;
         match &self.snapshot.unmet(at)[..] {
             [] => self.launch_on(at, self.role(&round.spec.role)?, true, None, change),
             unmet => refuse(format!("it waits on {}", some_of(unmet))),
@@ -113,20 +116,23 @@ impl<'a> Planner<'a> {
         role: &Role,
         carries: bool,
         prompt: Option<&str>,
-        change: &mut Change,
+        change: &mut ChangeBuilder,
     ) -> Checked {
-        let entry = self.entry(at);
+        let task = self.task(at);
         let agent = self.snapshot.agent_for(role);
         let same = |run: &&std::sync::Arc<Run>| carries && run.spec.role == role.name && run.spec.agent == agent;
-        let session = entry.own_round().filter(same).and_then(|run| run.session.as_deref());
+        let session = task.own_round().filter(same).and_then(|run| run.session.as_deref());
         let spec = RunSpec {
             carries,
-            announces_start: carries && entry.moves.route(Move::Begin) != entry.moves.route(Move::Dispatch),
+            announces_start: carries && task.moves.route(Move::Begin) != task.moves.route(Move::Dispatch),
             place: self.place(at, Some(role), carries),
-            timeout: role.timeout.or(entry.timeout.filter(|own| carries && !own.is_zero())).unwrap_or(DEFAULT_TIMEOUT),
-            ..self.spec(role, Some(entry), session)?
+            timeout: role.timeout.or(task.timeout.filter(|own| carries && !own.is_zero())).unwrap_or(DEFAULT_TIMEOUT),
+            ..self.spec(role, Some(task), session)?
         };
-        if agent == Some(Agent::Gemini) && spec.place != Place::Root && role.command.is_empty() && role.args.is_empty()
+        if agent == Some(Agent::Gemini)
+            && spec.place != RunPlace::Root
+            && role.command.is_empty()
+            && role.args.is_empty()
         {
             self.proposal.advice.push(GEMINI_TRUST.into());
         }
@@ -169,12 +175,12 @@ impl<'a> Planner<'a> {
     }
 
     pub(super) fn verify(&mut self, at: usize, levels: &[u8]) -> Checked {
-        let (entry, project) = (self.entry(at), &self.snapshot.project);
+        let (view, project) = (self.task(at), &self.snapshot.project);
         let inside = |run: &Run| self.request.actor == Actor::Run(run.id) && run.spec.carries;
-        if entry.story().runs.iter().any(|run| inside(run)) {
-            return refuse(format!("this run implements {}, and may not verify its own work", entry.name()));
+        if view.history().runs.iter().any(|run| inside(run)) {
+            return refuse(format!("this run implements {}, and may not verify its own work", view.name()));
         }
-        not_while_running(entry)?;
+        not_while_running(view)?;
         self.can_verify()?;
         let levels = if levels.is_empty() { vec![1, 2, 3] } else { levels.to_vec() };
 
@@ -182,28 +188,28 @@ impl<'a> Planner<'a> {
         let longest = project.checks.timeout_seconds.map_or(0, |seconds| u64::from(seconds.get()));
         let job = VerifyJob {
             root: project.root.clone(),
-            source: entry.source.into(),
-            task: entry.id.clone(),
+            source: view.source.into(),
+            task: view.id.clone(),
             levels,
             commands: project.checks.clone(),
-            endpoints: entry.more().endpoints.clone(),
-            required_env: entry.more().required_env.clone(),
-            scope_paths: entry.more().scope_paths.clone(),
+            endpoints: view.details().endpoints.clone(),
+            required_env: view.details().required_env.clone(),
+            scope_paths: view.details().scope_paths.clone(),
         };
         let spec = RunSpec {
             role: "verify".into(),
-            kind: Work::Verify,
+            kind: RunKind::Verify,
             command: vec![project.program.display().to_string(), "checks".into()],
             place: self.place(at, None, false),
             timeout: VERIFY_TIMEOUT.max(Duration::from_secs(longest.saturating_mul(7))),
-            ..self.common(Some(entry))
+            ..self.common(Some(view))
         };
         let prompt = serde_json::to_string(&job).map_err(|error| Refusal::new(error.to_string()))?;
         self.step(Step::Launch { spec: spec.into(), prompt });
         Ok(())
     }
 
-    pub(super) fn can_verify(&self) -> Checked {
+    pub(crate) fn can_verify(&self) -> Checked {
         self.trusted(&["verify", "limits"], "")?;
         if self.snapshot.project.checks.level_one().is_empty() {
             return refuse(
@@ -214,20 +220,20 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    fn approved(&self, entry: &Entry) -> Checked {
-        if entry.approved {
+    fn approved(&self, task: &TaskView) -> Checked {
+        if task.approved {
             return Ok(());
         }
-        refuse(match entry.story().plan.map(|plan| &self.snapshot.plans[plan]) {
-            Some(plan) if plan.id != entry.name() => {
-                format!("{} is not approved: its plan {} is {}", entry.name(), plan.id, plan.state.name())
+        refuse(match task.history().plan.map(|plan| &self.snapshot.plans[plan]) {
+            Some(plan) if plan.id != task.name() => {
+                format!("{} is not approved: its plan {} is {}", task.name(), plan.id, plan.state.name())
             }
-            _ => format!("{} is not approved yet", entry.name()),
+            _ => format!("{} is not approved yet", task.name()),
         })
     }
 
     /// Refuses while one of these sections, or this role, waits for trust.
-    pub(super) fn trusted(&self, sections: &[&str], role: &str) -> Checked {
+    pub(crate) fn trusted(&self, sections: &[&str], role: &str) -> Checked {
         let project = &self.snapshot.project;
         if let Some(problem) = &project.misconfigured {
             return refuse(format!("the configuration cannot be read: {problem}"));
@@ -243,7 +249,7 @@ impl<'a> Planner<'a> {
         Err(Refusal::new(why).offering(Action::Trust))
     }
 
-    pub(super) fn role(&self, name: &str) -> Result<&'a Role, Refusal> {
+    pub(crate) fn role(&self, name: &str) -> Result<&'a Role, Refusal> {
         self.trusted(&["limits", "worktree", "agent"], name)?;
         let role = self.snapshot.role(name).ok_or_else(|| {
             let known: Vec<_> = self.snapshot.roles.iter().map(|role| role.name.as_str()).collect();
@@ -259,11 +265,11 @@ impl<'a> Planner<'a> {
         Ok(role)
     }
 
-    fn common(&self, entry: Option<&Entry>) -> RunSpec {
+    fn common(&self, view: Option<&TaskView>) -> RunSpec {
         RunSpec {
-            task: entry.map(|entry| entry.key()),
-            task_file: entry.map(|entry| entry.file.path.to_path_buf()).unwrap_or_default(),
-            title: entry.map(|entry| entry.title.clone()).unwrap_or_default(),
+            task: view.map(|view| view.key()),
+            task_file: view.map(|view| view.file.path.to_path_buf()).unwrap_or_default(),
+            title: view.map(|view| view.title.clone()).unwrap_or_default(),
             max_runs: self.snapshot.settings().limits.max_runs,
             parent: if let Actor::Run(run) = self.request.actor { Some(run) } else { None },
             sources: self.snapshot.project.sources.clone(),
@@ -272,12 +278,12 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn spec(&self, role: &Role, entry: Option<&Entry>, session: Option<&str>) -> Result<RunSpec, Refusal> {
-        let (root, task_id) = (&self.snapshot.project.root, entry.map_or("", |entry| &entry.id));
+    fn spec(&self, role: &Role, task: Option<&TaskView>, session: Option<&str>) -> Result<RunSpec, Refusal> {
+        let (root, task_id) = (&self.snapshot.project.root, task.map_or("", |task| &task.id));
         let agent = self.snapshot.agent_for(role);
         // A command such as `ssh` or `sh -c` hands its arguments to a shell.
         let wants_id = role.command.iter().chain(&role.args).any(|word| word.contains("{task_id}"));
-        if wants_id && entry.is_some() && !is_harmless(task_id) {
+        if wants_id && task.is_some() && !is_harmless(task_id) {
             return refuse(format!(
                 "the id “{task_id}” could be taken for a flag, a path or shell code, so it cannot fill {{task_id}}; \
                  have {} read SWARMDECK_TASK_ID instead",
@@ -287,11 +293,11 @@ impl<'a> Planner<'a> {
         let fill = |word: &String| word.replace("{project}", &root.to_string_lossy()).replace("{task_id}", task_id);
         let filled = Role { args: role.args.iter().map(fill).collect(), ..role.clone() };
         let mut command: Vec<String> = match agent {
-            Some(Agent::Kenaz) if role.command.is_empty() && entry.is_none() => {
+            Some(Agent::Kenaz) if role.command.is_empty() && task.is_none() => {
                 return refuse("Kenaz's agent works only on tasks; give this role another agent");
             }
             Some(agent) if role.command.is_empty() => {
-                presets::command(agent, &Call { role: &filled, task_id, root, session })
+                agents::command(agent, &Invocation { role: &filled, task_id, root, session })
             }
             _ => role.command.iter().map(fill).chain(filled.args).collect(),
         };
@@ -306,28 +312,28 @@ impl<'a> Planner<'a> {
             command,
             timeout: role.timeout.unwrap_or(DEFAULT_TIMEOUT),
             role_max_runs: role.max_runs,
-            ..self.common(entry)
+            ..self.common(task)
         })
     }
 
     /// Work is judged and repaired where it was done.
-    fn place(&self, at: usize, role: Option<&Role>, carries: bool) -> Place {
-        let (snapshot, entry) = (self.snapshot, self.entry(at));
-        let has_ours = |entry: &Entry| entry.story().runs.iter().any(|run| run.worktree.is_some());
-        let ours = Place::Worktree { setup: snapshot.settings().worktree.setup.clone() };
+    fn place(&self, at: usize, role: Option<&Role>, carries: bool) -> RunPlace {
+        let (snapshot, task) = (self.snapshot, self.task(at));
+        let has_ours = |task: &TaskView| task.history().runs.iter().any(|run| run.worktree.is_some());
+        let ours = RunPlace::Worktree { setup: snapshot.settings().worktree.setup.clone() };
         // What its dependencies made is on the integration branch, and not in the project root.
         let builds_on_ours =
-            || snapshot.graph.waits_on(at).chain(snapshot.children(at)).any(|other| has_ours(self.entry(other)));
+            || snapshot.graph.waits_on(at).chain(snapshot.children(at)).any(|other| has_ours(self.task(other)));
 
-        match (role, snapshot.workplace(entry)) {
-            (Some(role), _) if carries && snapshot.runs_in_place(role) => Place::Root,
-            _ if has_ours(entry) && entry.last_round().is_none_or(|run| carries || run.spec.place != Place::Root) => {
+        match (role, snapshot.workplace(task)) {
+            (Some(role), _) if carries && snapshot.runs_in_place(role) => RunPlace::Root,
+            _ if has_ours(task) && task.last_round().is_none_or(|run| carries || run.spec.place != RunPlace::Root) => {
                 ours
             }
-            (_, Some((theirs, _))) if !has_ours(entry) => Place::Folder(theirs),
+            (_, Some((theirs, _))) if !has_ours(task) => RunPlace::Folder(theirs),
             (Some(role), _) if carries && snapshot.project.in_git && (role.kind.edits() || builds_on_ours()) => ours,
             _ if snapshot.is_umbrella(at) && builds_on_ours() => ours,
-            _ => Place::Root,
+            _ => RunPlace::Root,
         }
     }
 }

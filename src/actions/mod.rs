@@ -3,16 +3,12 @@
 //! [`propose`] gives either steps or a refusal. The steps are the confirmation dialog and `--dry-run`. The refusal
 //! is a disabled key's explanation, the CLI's error and the autopilot's journal line.
 
-mod bedtime;
 mod change;
 mod dispatch;
-mod pace;
 mod plans;
-pub mod policy;
-pub mod presets;
 mod prompt;
 mod proposal;
-mod settle;
+mod reconcile;
 mod setup;
 mod step;
 mod tasks;
@@ -24,11 +20,12 @@ use std::sync::Arc;
 pub use dispatch::default_role;
 pub use plans::revised;
 pub use proposal::{Proposal, Refusal, Revision};
-pub use settle::stranded;
+pub use reconcile::stranded;
 pub use step::{Step, TaskChange};
 
 use crate::model::{Actor, Draft, Mode, PlanText, Snapshot, Text, Time};
-use proposal::Planner;
+pub(crate) use proposal::{Checked, ProposalBuilder, refuse};
+pub(crate) use step::quoted;
 
 /// Tasks, plans and runs are named as the operator would type them: `T-1`, `kenaz:T-1`, `p-2`, `r-3`.
 #[derive(Clone, Debug, PartialEq)]
@@ -109,7 +106,7 @@ pub enum Action {
     /// Starts the autopilot, detached, or with `None` stops it.
     Autopilot(Option<Mode>),
     /// Brings tasks in step with their runs, and finishes what a crash cut short.
-    Settle,
+    Reconcile,
 }
 
 impl Action {
@@ -137,7 +134,7 @@ impl Action {
             Action::Init => "init",
             Action::HandOver(_) => "hand-over",
             Action::Autopilot(_) => "autopilot",
-            Action::Settle => "settle",
+            Action::Reconcile => "settle",
         }
     }
 
@@ -175,8 +172,8 @@ pub fn propose(snapshot: &Snapshot, request: &Request, now: Time) -> Result<Prop
     if snapshot.project.read_only {
         return Err(Refusal::new("swarmdeck was started with --read-only"));
     }
-    let mut planner = Planner::new(snapshot, request, now);
-    let p = &mut planner;
+    let mut builder = ProposalBuilder::new(snapshot, request, now);
+    let p = &mut builder;
     match &request.action {
         Action::Approve { id, note, shown, left_out } => p.approve(id, note.trim(), shown.as_deref(), left_out),
         Action::Reject { id, note } => p.reject(id, note.trim()),
@@ -187,8 +184,8 @@ pub fn propose(snapshot: &Snapshot, request: &Request, now: Time) -> Result<Prop
         Action::ResumeAll => p.resume_in_flight(true),
         Action::Block { ids, note } => p.each("Block", ids, |p, at| p.block(at, note.trim())),
         Action::Note { ids, note } => p.each("Add a note to", ids, |p, at| p.note(at, note.trim())),
-        Action::HandIn(ids) => p.each("Hand in", ids, Planner::hand_in),
-        Action::Accept(ids) => p.each("Accept", ids, Planner::accept),
+        Action::HandIn(ids) => p.each("Hand in", ids, ProposalBuilder::hand_in),
+        Action::Accept(ids) => p.each("Accept", ids, ProposalBuilder::accept),
         Action::SendBack { ids, note } => p.each("Send back", ids, |p, at| p.send_back(at, note.trim())),
         Action::Create(draft) => p.create(draft),
         Action::Reapply(ids) => p.each("Apply our change again to", ids, |p, at| p.reapply(at, true)),
@@ -197,12 +194,12 @@ pub fn propose(snapshot: &Snapshot, request: &Request, now: Time) -> Result<Prop
         Action::Goal { goal, role, prompt } => p.pursue(goal.trim(), role, prompt.as_deref()),
         Action::Verify { ids, levels } => p.each("Verify", ids, |p, at| p.verify(at, levels)),
         Action::Stop(ids) => p.stop(ids),
-        Action::Undo(entry) => p.undo(*entry),
+        Action::Undo(task) => p.undo(*task),
         Action::Trust => p.trust(),
         Action::Init => p.init(),
         Action::HandOver(source) => p.hand_over(source),
         Action::Autopilot(mode) => p.autopilot(*mode),
-        Action::Settle => p.settle(),
+        Action::Reconcile => p.reconcile(),
     }?;
-    Ok(planner.finish())
+    Ok(builder.finish())
 }

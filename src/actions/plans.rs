@@ -6,11 +6,14 @@ use std::sync::Arc;
 use compact_str::format_compact;
 
 use super::Step;
-use super::proposal::{Checked, Planner, Refusal, refuse};
+use super::proposal::{Checked, ProposalBuilder, Refusal, refuse};
 use super::tasks::standing;
-use crate::model::*;
+use crate::model::{
+    Decision, Draft, LocalTaskState, Move, NotFound, Plan, PlanOrigin, PlanRecord, PlanState, PlanText, Problem,
+    Snapshot, State, TaskKey, TaskView, Text, difference, names_a_file, some_of,
+};
 
-impl Planner<'_> {
+impl ProposalBuilder<'_> {
     fn open_plan(&mut self, verb: &str, id: &str) -> Result<Plan, Refusal> {
         let plan = match (self.snapshot.plan(id), self.snapshot.find(id)) {
             (Some(plan), _) => plan,
@@ -18,10 +21,10 @@ impl Planner<'_> {
                 return Err(Refusal::not_found(format!("there is no plan or task {id}{hint}")));
             }
             (None, found) => {
-                let entry = self.entry(found?);
-                let plan = entry.story().plan.map(|plan| &self.snapshot.plans[plan]).filter(|_| !entry.approved);
+                let task = self.task(found?);
+                let plan = task.history().plan.map(|plan| &self.snapshot.plans[plan]).filter(|_| !task.approved);
                 let hint = plan.map(|plan| format!("; it belongs to the plan {}", plan.id)).unwrap_or_default();
-                return refuse(format!("{}, not proposed{hint}", standing(entry)));
+                return refuse(format!("{}, not proposed{hint}", standing(task)));
             }
         };
         if plan.origin == PlanOrigin::Tasks(Vec::new()) {
@@ -114,7 +117,7 @@ impl Planner<'_> {
         match &plan.origin {
             PlanOrigin::Tasks(members) => {
                 self.decide_tasks(members, &decision, left_out)?;
-                record.tasks = members.iter().map(|&at| self.entry(at).key()).collect();
+                record.tasks = members.iter().map(|&at| self.task(at).key()).collect();
             }
             PlanOrigin::Gate { source, file } => {
                 self.step(Step::Gate {
@@ -126,13 +129,13 @@ impl Planner<'_> {
             }
             PlanOrigin::Submitted if decision.approved => {
                 let wanted: Vec<&Draft> = content.tasks.iter().filter(|task| !left_out.contains(&task.id)).collect();
-                self.reconcile(&record.tasks, &wanted)?;
+                self.align_created_tasks(&record.tasks, &wanted)?;
                 new_tasks =
                     wanted.into_iter().filter(|task| self.snapshot.matching(&task.id).is_empty()).cloned().collect();
             }
             PlanOrigin::Submitted | PlanOrigin::Board(_) => {}
         }
-        let source = self.intake();
+        let source = self.new_task_location();
         if source == "swarm"
             && !new_tasks.is_empty()
             && let Some(problem) = self.broken_board()
@@ -140,9 +143,9 @@ impl Planner<'_> {
             return refuse(format!("its tasks cannot be added while the board is broken: {problem}"));
         }
         record.owed = new_tasks.iter().map(|task| task.id.clone()).collect();
-        record.tasks.retain(|key| self.snapshot.entry(key).is_some());
-        record.tasks.extend(record.owed.iter().map(|id| Key::new(source, id)));
-        self.proposal.tasks.extend(record.owed.iter().map(|id| Key::new(source, id)));
+        record.tasks.retain(|key| self.snapshot.task(key).is_some());
+        record.tasks.extend(record.owed.iter().map(|id| TaskKey::new(source, id)));
+        self.proposal.tasks.extend(record.owed.iter().map(|id| TaskKey::new(source, id)));
         if decision.approved {
             record.refused.clone_from(&decision.left_out);
         }
@@ -164,8 +167,8 @@ impl Planner<'_> {
     }
 
     fn broken_board(&self) -> Option<&Problem> {
-        let Snapshot { entries, problems, unreadable, .. } = self.snapshot;
-        let garbled = entries.first().is_some_and(|entry| entry.file.document.garbled);
+        let Snapshot { tasks: entries, problems, unreadable, .. } = self.snapshot;
+        let garbled = entries.first().is_some_and(|task| task.file.document.garbled);
         unreadable
             .iter()
             .chain(problems.iter().filter(|_| garbled))
@@ -193,35 +196,35 @@ impl Planner<'_> {
     }
 
     /// What an earlier approval created is never overwritten, but neither may it pass for what is approved now.
-    fn reconcile(&mut self, created: &[Key], wanted: &[&Draft]) -> Checked {
+    fn align_created_tasks(&mut self, created: &[TaskKey], wanted: &[&Draft]) -> Checked {
         let wanted: foldhash::HashMap<&Text, &Draft> = wanted.iter().map(|task| (&task.id, *task)).collect();
         let (mut held, mut begun, mut shelved) = (Vec::new(), Vec::new(), Vec::new());
-        for entry in created.iter().filter_map(|key| self.snapshot.entry(key)) {
-            let task = wanted.get(&entry.id);
-            let mark =
-                task.map_or_else(|| Mark { dropped: true, ..entry.mark().clone() }, |task| covering(entry, task));
-            let as_wanted = task.is_some() && !entry.differs_from(&mark);
-            let step = match (entry.state, task) {
+        for view in created.iter().filter_map(|key| self.snapshot.task(key)) {
+            let task = wanted.get(&view.id);
+            let local = task
+                .map_or_else(|| LocalTaskState { dropped: true, ..view.local().clone() }, |task| covering(view, task));
+            let as_wanted = task.is_some() && !view.differs_from(&local);
+            let step = match (view.state, task) {
                 (State::Shelved, None) => continue,
-                (State::Shelved, Some(_)) if !entry.mark().dropped => {
-                    shelved.push(entry.name());
+                (State::Shelved, Some(_)) if !view.local().dropped => {
+                    shelved.push(view.name());
                     continue;
                 }
                 (State::Shelved, Some(_)) => Some(Move::Approve),
                 (State::Queued, None) => Some(Move::Cancel),
-                _ if as_wanted && mark == *entry.mark() => continue,
+                _ if as_wanted && local == *view.local() => continue,
                 _ => None,
             };
-            let mut change = self.edit(entry)?;
-            change.mark = mark;
+            let mut change = self.edit(view)?;
+            change.local = local;
             step.map_or(Ok(()), |step| change.go(step))?;
-            match step.map_or(entry.state, Move::target) {
+            match step.map_or(view.state, Move::target) {
                 _ if as_wanted => {}
-                State::Queued => held.push(entry.name()),
+                State::Queued => held.push(view.name()),
                 State::Shelved => {}
-                _ => begun.push(entry.name()),
+                _ => begun.push(view.name()),
             }
-            self.involve(entry);
+            self.involve(view);
             self.commit(change);
         }
         let remarks = [
@@ -238,27 +241,27 @@ impl Planner<'_> {
     /// decision be made again.
     fn decide_tasks(&mut self, members: &[usize], decision: &Decision, left_out: &foldhash::HashSet<&Text>) -> Checked {
         let mut dropped = left_out.clone();
-        for entry in members.iter().map(|&at| self.entry(at)) {
-            if dropped.contains(&entry.parent) {
-                dropped.insert(&entry.id);
+        for task in members.iter().map(|&at| self.task(at)) {
+            if dropped.contains(&task.parent) {
+                dropped.insert(&task.id);
             }
         }
         for &at in members[1..].iter().chain(&members[..1]) {
-            let entry = self.entry(at);
-            let mut change = self.edit(entry)?;
-            if !decision.approved || dropped.contains(&entry.id) {
+            let task = self.task(at);
+            let mut change = self.edit(task)?;
+            if !decision.approved || dropped.contains(&task.id) {
                 change.go(Move::Cancel)?;
             } else {
-                (change.mark.approved, change.mark.rearranged) = (Some(entry.draft().substance()), None);
-                change.mark.extras = change.mark.wanted_extras;
-                if entry.state == State::Proposed {
+                (change.local.approved, change.local.rearranged) = (Some(task.draft().substance()), None);
+                change.local.extras = change.local.wanted_extras;
+                if task.state == State::Proposed {
                     change.go(Move::Approve)?;
                 }
             }
             if at == members[0] {
                 self.add_note(&mut change, &decision.note);
             }
-            self.involve(entry);
+            self.involve(task);
             self.commit(change);
         }
         Ok(())
@@ -292,13 +295,11 @@ impl Planner<'_> {
         let root = &self.snapshot.project.root;
         let is_it = |known: &Path| root.join(known) == root.join(file);
         let member = match &plan.origin {
-            PlanOrigin::Tasks(members) => {
-                members.iter().map(|&at| self.entry(at)).find(|entry| is_it(&entry.file.path))
-            }
+            PlanOrigin::Tasks(members) => members.iter().map(|&at| self.task(at)).find(|task| is_it(&task.file.path)),
             _ => None,
         };
-        if let Some(entry) = member {
-            self.edit(entry)?;
+        if let Some(task) = member {
+            self.edit(task)?;
         } else if !plan.file.as_deref().is_some_and(is_it) {
             return refuse(format!("{} is not a file of the plan {id}", file.display()));
         }
@@ -308,14 +309,14 @@ impl Planner<'_> {
             from: from.into(),
             text: text.into(),
             plan: (plan.origin == PlanOrigin::Submitted).then_some(plan.id),
-            source: member.map(|entry| entry.source),
+            source: member.map(|task| task.source),
         });
         Ok(())
     }
 
     pub(super) fn create(&mut self, draft: &Draft) -> Checked {
         self.operator_only("add a task without a plan")?;
-        let numbers = self.snapshot.entries.iter().filter_map(|entry| entry.id.strip_prefix("T-")?.parse::<u32>().ok());
+        let numbers = self.snapshot.tasks.iter().filter_map(|view| view.id.strip_prefix("T-")?.parse::<u32>().ok());
         let next = || format_compact!("T-{}", u64::from(numbers.max().unwrap_or(0)) + 1);
         let task = Draft { id: if draft.id.is_empty() { next() } else { draft.id.clone() }, ..draft.clone() };
         if task.title.trim().is_empty() {
@@ -329,33 +330,33 @@ impl Planner<'_> {
             self.unless_forced(Refusal::new(format!("it would wait for ever on {name}, which is not a task")))?;
         }
         self.proposal.summary = format!("Create {}: {}", task.id, task.title);
-        self.proposal.tasks.push(Key::new(self.intake(), &task.id));
-        self.step(Step::Create { source: self.intake(), tasks: vec![task], plan: None });
+        self.proposal.tasks.push(TaskKey::new(self.new_task_location(), &task.id));
+        self.step(Step::Create { source: self.new_task_location(), tasks: vec![task], plan: None });
         Ok(())
     }
 
     /// New tasks are Kenaz files, unless a swarm board that we can write is the project's only source.
-    fn intake(&self) -> &'static str {
+    fn new_task_location(&self) -> &'static str {
         let found = |source| self.snapshot.looked.iter().any(|place| place.source == source && place.found);
-        let on_board = |entry: &Entry| entry.source == "swarm" && entry.moves.read_only.is_none();
-        let entries = &self.snapshot.entries;
+        let on_board = |task: &TaskView| task.source == "swarm" && task.moves.read_only.is_none();
+        let entries = &self.snapshot.tasks;
         let only_board = entries.iter().all(on_board) && (!entries.is_empty() || found("swarm"));
         if only_board && !found("kenaz") { "swarm" } else { "kenaz" }
     }
 }
 
 /// The task's mark once a revised plan's version of it is approved.
-fn covering(entry: &Entry, wanted: &Draft) -> Mark {
+fn covering(task: &TaskView, wanted: &Draft) -> LocalTaskState {
     // Where the plan names no role, whoever has been given the task will do.
-    let role = if wanted.role.is_empty() { &entry.role } else { &wanted.role };
+    let role = if wanted.role.is_empty() { &task.role } else { &wanted.role };
     let arrangement = Draft { role: role.clone(), ..wanted.clone() }.arrangement();
-    let rearranged = Some(arrangement).filter(|&wanted| wanted != entry.draft().arrangement());
-    Mark {
+    let rearranged = Some(arrangement).filter(|&wanted| wanted != task.draft().arrangement());
+    LocalTaskState {
         approved: Some(wanted.substance()),
         rearranged,
         wanted_extras: wanted.extras(),
         dropped: false,
-        ..entry.mark().clone()
+        ..task.local().clone()
     }
 }
 

@@ -1,14 +1,14 @@
 //! Prompts. Each stands alone: an agent that has seen nothing else can work from it.
 
-use crate::model::*;
+use crate::model::{Finding, Grade, Method, PlanText, Role, RunKind, RunState, Snapshot, TaskView, indented, some_of};
 
 #[derive(Default)]
-struct Prompt(String);
+struct PromptBuilder(String);
 
-impl Prompt {
-    fn of(role: &Role) -> Prompt {
+impl PromptBuilder {
+    fn of(role: &Role) -> PromptBuilder {
         let instructions = role.instructions.trim();
-        Prompt(if instructions.is_empty() { String::new() } else { format!("{instructions}\n\n") })
+        PromptBuilder(if instructions.is_empty() { String::new() } else { format!("{instructions}\n\n") })
     }
 
     fn section(&mut self, heading: &str, body: &str) {
@@ -22,11 +22,11 @@ impl Prompt {
     }
 
     fn ask_for_plan(&mut self, snapshot: &Snapshot) {
-        let roles = snapshot.roles.iter().filter(|role| role.kind != Work::Plan && role.name != "critic");
+        let roles = snapshot.roles.iter().filter(|role| role.kind != RunKind::Plan && role.name != "critic");
         let roles: Vec<_> = roles.map(|role| role.name.as_str()).collect();
-        let latest = snapshot.entries.iter().rev().map(|entry| &entry.id);
+        let latest = snapshot.tasks.iter().rev().map(|task| &task.id);
         let taken =
-            if snapshot.entries.is_empty() { String::new() } else { format!(" Ids in use: {}.", some_of(latest)) };
+            if snapshot.tasks.is_empty() { String::new() } else { format!(" Ids in use: {}.", some_of(latest)) };
         self.ask_for(
             &format!("Roles: {}. Give your ids a new prefix of their own.{taken}", roles.join(", ")),
             r#"{"title": "...", "tasks": [{"id": "...", "title": "...", "description": "...", "role": "executor", "depends_on": [], "acceptance": ["..."], "scope_paths": ["..."]}]}"#,
@@ -41,44 +41,44 @@ impl Prompt {
 
 /// `note` is one that the same action is adding, so that the task does not hold it yet.
 pub(super) fn for_task(snapshot: &Snapshot, at: usize, role: &Role, note: &str) -> String {
-    let entry = &snapshot.entries[at];
-    let mut prompt = Prompt::of(role);
-    prompt.0 += &format!("# Task {}: {}\n\n", entry.id, entry.title);
-    prompt.section("Description", &entry.description);
-    prompt.list("Done when", &entry.more().acceptance);
-    prompt.list("Scope: stay inside these paths", &entry.more().scope_paths);
-    let earlier = snapshot.graph.waits_on(at).map(|other| &snapshot.entries[other]).take(20);
+    let task = &snapshot.tasks[at];
+    let mut prompt = PromptBuilder::of(role);
+    prompt.0 += &format!("# Task {}: {}\n\n", task.id, task.title);
+    prompt.section("Description", &task.description);
+    prompt.list("Done when", &task.details().acceptance);
+    prompt.list("Scope: stay inside these paths", &task.details().scope_paths);
+    let earlier = snapshot.graph.waits_on(at).map(|other| &snapshot.tasks[other]).take(20);
     prompt.list("It builds on", earlier.map(|other| format!("{} {} ({})", other.id, other.title, other.state)));
 
-    if role.kind == Work::Review
-        && snapshot.graph.waits_on(at).any(|other| snapshot.workplace(&snapshot.entries[other]).is_some())
+    if role.kind == RunKind::Review
+        && snapshot.graph.waits_on(at).any(|other| snapshot.workplace(&snapshot.tasks[other]).is_some())
     {
         prompt.0 += "That work is merged into this checkout. `git log --merges` names each task's merge by its id.\n\n";
     }
 
-    let plan_note = entry.story().plan.map(|plan| snapshot.plans[plan].note.as_str());
-    let parent = snapshot.position(entry.source, &entry.parent).map(|parent| &snapshot.entries[parent]);
+    let plan_note = task.history().plan.map(|plan| snapshot.plans[plan].note.as_str());
+    let parent = snapshot.position(task.source, &task.parent).map(|parent| &snapshot.tasks[parent]);
     let mut notes: Vec<&str> =
-        parent.into_iter().flat_map(Entry::notes).chain(plan_note).chain(entry.notes()).collect();
+        parent.into_iter().flat_map(TaskView::notes).chain(plan_note).chain(task.notes()).collect();
     notes.push(note);
     let mut seen = foldhash::HashSet::default();
     prompt.list("Notes", notes.into_iter().filter(|note| !note.is_empty() && seen.insert(*note)));
 
     if role.kind.edits() {
         let mut wrong = Vec::new();
-        let round = entry.last_round().filter(|run| !matches!(run.state, RunState::Succeeded | RunState::Queued));
+        let round = task.last_round().filter(|run| !matches!(run.state, RunState::Succeeded | RunState::Queued));
         wrong.extend(round.map(|run| match run.state {
             RunState::Running => "The last run hung and was stopped.".into(),
             _ => format!("The last run {}.", run.ending()),
         }));
         wrong.extend(
-            Some(entry.mark().reason.clone()).filter(|reason| !reason.is_empty() && !seen.contains(reason.as_str())),
+            Some(task.local().reason.clone()).filter(|reason| !reason.is_empty() && !seen.contains(reason.as_str())),
         );
         for method in [Method::Checks, Method::Review] {
-            let newest = entry.story().verdicts.iter().find(|ruling| ruling.method == method);
-            if let Some(ruling) = newest.filter(|ruling| ruling.grade != Grade::Pass) {
-                wrong.push(format!("Verdict {}: {}", ruling.grade, ruling.why()));
-                wrong.extend(ruling.findings.iter().map(Finding::to_string));
+            let newest = task.history().verdicts.iter().find(|verdict| verdict.method == method);
+            if let Some(verdict) = newest.filter(|verdict| verdict.grade != Grade::Pass) {
+                wrong.push(format!("Verdict {}: {}", verdict.grade, verdict.why()));
+                wrong.extend(verdict.findings.iter().map(Finding::to_string));
             }
         }
         prompt.list("This is a retry. What went wrong before", wrong);
@@ -89,23 +89,23 @@ pub(super) fn for_task(snapshot: &Snapshot, at: usize, role: &Role, note: &str) 
             prompt.section("The end of the failing log", &indented(&log.ending));
         }
     }
-    if role.kind == Work::Plan {
+    if role.kind == RunKind::Plan {
         prompt.ask_for_plan(snapshot);
     }
     prompt.0
 }
 
 pub(super) fn for_goal(snapshot: &Snapshot, goal: &str, role: &Role) -> String {
-    let mut prompt = Prompt::of(role);
+    let mut prompt = PromptBuilder::of(role);
     prompt.section("Goal", goal);
-    if role.kind == Work::Plan {
+    if role.kind == RunKind::Plan {
         prompt.ask_for_plan(snapshot);
     }
     prompt.0
 }
 
 pub(super) fn for_plan(plan: &PlanText, role: &Role) -> String {
-    let mut prompt = Prompt::of(role);
+    let mut prompt = PromptBuilder::of(role);
     prompt.section("The plan", &plan.text);
     prompt.ask_for(
         "P0 and P1 mean that the plan must not run as it is; P2 should be mended; P3 is a remark.",

@@ -1,14 +1,14 @@
 //! The two answers to a request, and the scratch pad on which they are worked out.
 
 use super::{Action, Request, Step};
-use crate::model::{Actor, Entry, Key, NotFound, Snapshot, Text, Time, count, digest, some_of};
+use crate::model::{Actor, NotFound, Snapshot, TaskKey, TaskView, Text, Time, count, digest, some_of};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Proposal {
     /// `Resume T-142`.
     pub summary: String,
     pub why: String,
-    pub tasks: Vec<Key>,
+    pub tasks: Vec<TaskKey>,
     /// The plan that it is about.
     pub plan: Option<Text>,
     /// In the order in which they are carried out. None means that there is nothing to do.
@@ -60,13 +60,13 @@ impl From<NotFound> for Refusal {
     }
 }
 
-pub(super) type Checked = Result<(), Refusal>;
+pub(crate) type Checked = Result<(), Refusal>;
 
-pub(super) fn refuse<T>(why: impl Into<String>) -> Result<T, Refusal> {
+pub(crate) fn refuse<T>(why: impl Into<String>) -> Result<T, Refusal> {
     Err(Refusal::new(why))
 }
 
-pub(super) struct Planner<'a> {
+pub(crate) struct ProposalBuilder<'a> {
     pub snapshot: &'a Snapshot,
     pub request: &'a Request,
     pub now: Time,
@@ -75,10 +75,10 @@ pub(super) struct Planner<'a> {
     grounds: Vec<u8>,
 }
 
-impl<'a> Planner<'a> {
+impl<'a> ProposalBuilder<'a> {
     pub fn new(snapshot: &'a Snapshot, request: &'a Request, now: Time) -> Self {
         let why = if request.why.is_empty() { request.action.note() } else { &request.why };
-        Planner {
+        ProposalBuilder {
             snapshot,
             request,
             now,
@@ -87,8 +87,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    pub fn entry(&self, at: usize) -> &'a Entry {
-        &self.snapshot.entries[at]
+    pub fn task(&self, at: usize) -> &'a TaskView {
+        &self.snapshot.tasks[at]
     }
 
     pub fn by_operator(&self) -> bool {
@@ -119,9 +119,9 @@ impl<'a> Planner<'a> {
         self.grounds.extend(hash.as_ref());
     }
 
-    pub fn involve(&mut self, entry: &Entry) {
-        self.rest_on(entry.fingerprint.to_le_bytes());
-        self.proposal.tasks.push(entry.key());
+    pub fn involve(&mut self, task: &TaskView) {
+        self.rest_on(task.fingerprint.to_le_bytes());
+        self.proposal.tasks.push(task.key());
     }
 
     /// Acts on each named task. Those that are refused are skipped, unless all are.
@@ -149,8 +149,8 @@ impl<'a> Planner<'a> {
             let steps = self.proposal.steps.len();
             match act(self, at) {
                 Ok(()) => {
-                    self.involve(self.entry(at));
-                    done.push(self.entry(at));
+                    self.involve(self.task(at));
+                    done.push(self.task(at));
                 }
                 Err(refusal) => {
                     self.proposal.steps.truncate(steps);
@@ -158,7 +158,7 @@ impl<'a> Planner<'a> {
                 }
             }
         }
-        let names = some_of(done.iter().map(|entry| entry.name()));
+        let names = some_of(done.iter().map(|task| task.name()));
         self.proposal.summary =
             format!("{verb} {}", if (1..=4).contains(&done.len()) { names } else { count(done.len(), "task") });
         if let ([only], "") = (&done[..], self.proposal.why.as_str()) {

@@ -1,10 +1,10 @@
 //! The operator's standing decisions: trust, handing a source over, and starting the autopilot.
 
 use super::Step;
-use super::proposal::{Checked, Planner, Refusal, refuse};
-use crate::model::*;
+use super::proposal::{Checked, ProposalBuilder, Refusal, refuse};
+use crate::model::{Mode, State, Text, count, plain_word};
 
-impl Planner<'_> {
+impl ProposalBuilder<'_> {
     pub(super) fn trust(&mut self) -> Checked {
         self.operator_only("trust the configuration")?;
         self.proposal.summary = "Trust swarmdeck.toml".into();
@@ -25,12 +25,12 @@ impl Planner<'_> {
         if project.has_config {
             return refuse("swarmdeck.toml already exists");
         }
-        let mut sources: Vec<&str> = snapshot.entries.iter().map(|entry| entry.source).collect();
+        let mut sources: Vec<&str> = snapshot.tasks.iter().map(|task| task.source).collect();
         sources.dedup();
         let found = if sources.is_empty() {
             "no tasks yet".into()
         } else {
-            format!("{} from {}", count(snapshot.entries.len(), "task"), sources.join(", "))
+            format!("{} from {}", count(snapshot.tasks.len(), "task"), sources.join(", "))
         };
         let agent = project.agents.first().map_or("claude", |agent| agent.name());
         let quoted = |word: &str| serde_json::Value::from(word).to_string();
@@ -40,8 +40,8 @@ impl Planner<'_> {
                 format!("{lines}# {name} = [{}]\n", command.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(", "))
             }),
         };
-        let unknown = snapshot.entries.iter().filter(|entry| entry.state == State::Unknown && !entry.status.is_empty());
-        let mut words: std::collections::BTreeSet<Text> = unknown.map(|entry| plain_word(&entry.status)).collect();
+        let unknown = snapshot.tasks.iter().filter(|task| task.state == State::Unknown && !task.status.is_empty());
+        let mut words: std::collections::BTreeSet<Text> = unknown.map(|task| plain_word(&task.status)).collect();
         if words.is_empty() {
             words.insert("parked".into());
         }
@@ -85,7 +85,7 @@ impl Planner<'_> {
                 return Err(Refusal::new(why).offering(super::Action::Autopilot(None)));
             }
             (Some(mode), None) => {
-                self.fit_for(mode)?;
+                self.preflight(mode)?;
                 self.proposal.summary = format!("Start the autopilot in {} mode", mode.name());
                 self.proposal.advice = self.briefing(mode);
                 self.step(Step::StartAutopilot(mode));

@@ -4,20 +4,23 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::model::*;
+use crate::model::{
+    Draft, Grade, INTEGRATION_BRANCH, LocalTaskState, Mode, Patch, PlanRecord, Process, RunId, RunKind, RunPlace,
+    RunSpec, SourceFile, TaskClock, TaskKey, Text, VerifyJob, Worktree, brief,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     /// Merges a task's branch into our integration branch. With `verified`, the branch must still be that commit.
     Merge {
-        key: Key,
+        key: TaskKey,
         worktree: Worktree,
         verified: Option<Text>,
     },
     Change(Box<TaskChange>),
     /// Adds a note through the orchestrator's own script.
-    Tell {
-        key: Key,
+    RunNoteScript {
+        key: TaskKey,
         command: Vec<String>,
     },
     Create {
@@ -27,7 +30,7 @@ pub enum Step {
     },
     /// Takes away a task that we created and that nobody has touched.
     Delete {
-        key: Key,
+        key: TaskKey,
         file: Arc<SourceFile>,
         fingerprint: u64,
     },
@@ -51,9 +54,9 @@ pub enum Step {
         spec: Box<RunSpec>,
         prompt: String,
     },
-    Settled {
+    Reconciled {
         run: RunId,
-        key: Option<Key>,
+        key: Option<TaskKey>,
         grade: Option<Grade>,
     },
     Undone(u64),
@@ -69,17 +72,17 @@ pub enum Step {
 /// Everything that one action does to one task.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TaskChange {
-    pub key: Key,
+    pub key: TaskKey,
     pub file: Arc<SourceFile>,
     /// Of the record that the change was decided on. If that has changed, the change is refused.
     pub fingerprint: u64,
     pub patches: Vec<Patch>,
     /// See [`Moves::upkeep`].
     pub upkeep: Option<&'static str>,
-    pub before: Mark,
-    pub after: Mark,
+    pub before: LocalTaskState,
+    pub after: LocalTaskState,
     /// A clock to put back.
-    pub sighting: Option<Sighting>,
+    pub clock: Option<TaskClock>,
 }
 
 impl Step {
@@ -95,12 +98,12 @@ impl Step {
     }
 
     /// The task whose earlier steps must have worked for this one to go ahead.
-    pub fn task(&self) -> Option<&Key> {
+    pub fn task(&self) -> Option<&TaskKey> {
         match self {
-            Step::Merge { key, .. } | Step::Tell { key, .. } | Step::Delete { key, .. } => Some(key),
+            Step::Merge { key, .. } | Step::RunNoteScript { key, .. } | Step::Delete { key, .. } => Some(key),
             Step::Change(change) => Some(&change.key),
             Step::Launch { spec, .. } => spec.task.as_ref(),
-            Step::Settled { key, .. } => key.as_ref(),
+            Step::Reconciled { key, .. } => key.as_ref(),
             _ => None,
         }
     }
@@ -110,12 +113,12 @@ impl Step {
         let line = match self {
             Step::Change(change) => return change.lines(),
             Step::Launch { spec, prompt } => return launch_lines(spec, prompt),
-            Step::Settled { .. } | Step::Undone(_) => return Vec::new(),
+            Step::Reconciled { .. } | Step::Undone(_) => return Vec::new(),
             Step::Merge { worktree, verified, .. } => {
                 let condition = verified.as_ref().map(|commit| format!(", if it is still the verified {commit}"));
                 format!("Merge {} into {INTEGRATION_BRANCH}{}", worktree.branch, condition.unwrap_or_default())
             }
-            Step::Tell { command, .. } => format!("Run {}", quoted(command)),
+            Step::RunNoteScript { command, .. } => format!("Run {}", quoted(command)),
             Step::Create { source, tasks, .. } => {
                 return tasks.iter().map(|task| format!("Create {source} task {}: {}", task.id, task.title)).collect();
             }
@@ -182,7 +185,7 @@ impl TaskChange {
         if after.renewed > before.renewed {
             recorded.push("its attempts are renewed".into());
         }
-        let covered = |mark: &Mark| (mark.approved, mark.rearranged, mark.extras, mark.wanted_extras);
+        let covered = |local: &LocalTaskState| (local.approved, local.rearranged, local.extras, local.wanted_extras);
         if self.patches.is_empty() && covered(after) != covered(before) {
             recorded.push("what the approval covers".into());
         }
@@ -195,20 +198,21 @@ impl TaskChange {
 }
 
 fn launch_lines(spec: &RunSpec, prompt: &str) -> Vec<String> {
-    let on = spec.task.as_ref().map(Key::id).or(spec.plan.as_deref()).map(|id| format!(" on {id}")).unwrap_or_default();
+    let on =
+        spec.task.as_ref().map(TaskKey::id).or(spec.plan.as_deref()).map(|id| format!(" on {id}")).unwrap_or_default();
     let place = match &spec.place {
-        Place::Root => "the project root".into(),
-        Place::Folder(folder) => folder.display().to_string(),
-        Place::Worktree { .. } => "the task's own git worktree".into(),
+        RunPlace::Root => "the project root".into(),
+        RunPlace::Folder(folder) => folder.display().to_string(),
+        RunPlace::Worktree { .. } => "the task's own git worktree".into(),
     };
     let mut lines = vec![format!("Start {}{on} in {place}, for at most {}", spec.role, brief(spec.timeout))];
-    if let Place::Worktree { setup } = &spec.place
+    if let RunPlace::Worktree { setup } = &spec.place
         && !setup.is_empty()
     {
         lines.push(format!("  set up with: {}", quoted(setup)));
     }
     // The command of a verifying run is our own. What matters is what that will run.
-    match (spec.kind == Work::Verify).then(|| serde_json::from_str::<VerifyJob>(prompt).ok()).flatten() {
+    match (spec.kind == RunKind::Verify).then(|| serde_json::from_str::<VerifyJob>(prompt).ok()).flatten() {
         Some(job) => {
             let level_one = job.commands.level_one().into_iter().filter(|_| job.levels.contains(&1));
             lines.extend(level_one.map(|(name, command)| format!("  {name}: {}", quoted(command))));
@@ -219,7 +223,7 @@ fn launch_lines(spec: &RunSpec, prompt: &str) -> Vec<String> {
 }
 
 /// An argument list as one would type it. It is only shown: no shell ever runs it.
-pub(super) fn quoted(command: &[String]) -> String {
+pub(crate) fn quoted(command: &[String]) -> String {
     let plain = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./:=@+,".contains(c));
     let word =
         |word: &String| if plain(word) { word.clone() } else { shlex::try_quote(word).unwrap_or_default().into() };

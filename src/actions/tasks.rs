@@ -1,30 +1,31 @@
 //! Actions that move a task by hand: resume, block, hand in, accept, send back.
 
-use super::change::Change;
-use super::proposal::{Checked, Planner, Refusal, refuse};
+use super::change::ChangeBuilder;
+use super::proposal::{Checked, ProposalBuilder, Refusal, refuse};
 use super::{Action, Step};
-use crate::model::*;
+use crate::model::{Actor, AttentionKind, Method, Move, Patch, Run, State, TaskView, Text, brief, count, some_of};
 
 /// `T-1 is done`, in the file's own word.
-pub(super) fn standing(entry: &Entry) -> String {
-    let own_word = entry.mark().overlay.is_none() && !entry.status.is_empty();
-    format!("{} is {}", entry.name(), if own_word { &entry.status } else { entry.state.name() })
+pub(super) fn standing(task: &TaskView) -> String {
+    let own_word = task.local().overlay.is_none() && !task.status.is_empty();
+    format!("{} is {}", task.name(), if own_word { &task.status } else { task.state.name() })
 }
 
-pub(super) fn not_while_running(entry: &Entry) -> Checked {
-    let Some(run) = entry.live_run() else { return Ok(()) };
+pub(super) fn not_while_running(task: &TaskView) -> Checked {
+    let Some(run) = task.live_run() else { return Ok(()) };
     if run.stopping {
-        return refuse(format!("{} run {} on {} is still stopping", run.spec.role, run.id, entry.name()));
+        return refuse(format!("{} run {} on {} is still stopping", run.spec.role, run.id, task.name()));
     }
-    let why = format!("{} is already in flight here, in {} run {}", entry.name(), run.spec.role, run.id);
-    Err(Refusal::new(why).offering(Action::Stop(vec![entry.name()])))
+    let why = format!("{} is already in flight here, in {} run {}", task.name(), run.spec.role, run.id);
+    Err(Refusal::new(why).offering(Action::Stop(vec![task.name()])))
 }
 
-impl<'a> Planner<'a> {
+impl<'a> ProposalBuilder<'a> {
     pub(super) fn resume_in_flight(&mut self, all: bool) -> Checked {
-        let wanted = |entry: &Entry| entry.state == State::Running && (all || entry.needs(Need::Stuck).is_some());
-        let found = (0..self.snapshot.entries.len()).filter(|&at| wanted(self.entry(at))).collect();
-        self.each_of("Resume", found, |planner, at| planner.resume(at, all));
+        let wanted =
+            |task: &TaskView| task.state == State::Running && (all || task.needs(AttentionKind::Stuck).is_some());
+        let found = (0..self.snapshot.tasks.len()).filter(|&at| wanted(self.task(at))).collect();
+        self.each_of("Resume", found, |builder, at| builder.resume(at, all));
         // A crash leaves half-written files, and "nothing to do" would then be a false comfort.
         let hidden = self.snapshot.unreadable.iter().map(|problem| Refusal::new(format!("whatever is in {problem}")));
         self.proposal.skipped.extend(hidden);
@@ -35,12 +36,12 @@ impl<'a> Planner<'a> {
     }
 
     pub(super) fn resume(&mut self, at: usize, after_crash: bool) -> Checked {
-        let entry = self.entry(at);
-        let (name, mut change) = (entry.name(), self.edit(entry)?);
-        let stuck = entry.needs(Need::Stuck).is_some();
-        let spent = entry.rounds() >= self.snapshot.max_rounds(entry);
-        let has_failed = entry.needs(Need::Failed).is_some();
-        if let Err(refusal) = not_while_running(entry)
+        let task = self.task(at);
+        let (name, mut change) = (task.name(), self.edit(task)?);
+        let stuck = task.needs(AttentionKind::Stuck).is_some();
+        let spent = task.rounds() >= self.snapshot.max_rounds(task);
+        let has_failed = task.needs(AttentionKind::Failed).is_some();
+        if let Err(refusal) = not_while_running(task)
             && !stuck
         {
             if after_crash {
@@ -48,15 +49,15 @@ impl<'a> Planner<'a> {
             }
             self.unless_forced(refusal)?;
         }
-        match entry.state {
-            State::Running => match &entry.story().done {
-                Some(done) if done.finished && entry.live_run().is_none() => {
+        match task.state {
+            State::Running => match &task.history().done {
+                Some(done) if done.finished && task.live_run().is_none() => {
                     let file = done.file.display();
                     let why = format!("{name} has a done message ({file}), so resuming would redo finished work");
                     self.unless_forced(Refusal::new(why).offering(Action::HandIn(vec![name.clone()])))?;
                 }
-                None if !stuck && !after_crash && entry.live_run().is_none() => {
-                    let quiet = entry.last_life.map(|time| brief(self.now.since(time)));
+                None if !stuck && !after_crash && task.live_run().is_none() => {
+                    let quiet = task.last_life.map(|time| brief(self.now.since(time)));
                     let life =
                         quiet.map(|quiet| format!(": its last sign of life was {quiet} ago")).unwrap_or_default();
                     self.unless_forced(Refusal::new(format!("{name} is running and not stuck{life}")))?;
@@ -73,32 +74,32 @@ impl<'a> Planner<'a> {
             State::Queued if (spent || has_failed) && self.by_operator() => {}
             State::Queued => return refuse(format!("{name} is already in the queue")),
             State::Proposed => return refuse(format!("{name} has not been approved")),
-            State::Done | State::Shelved | State::Unknown => self.unless_forced(Refusal::new(standing(entry)))?,
+            State::Done | State::Shelved | State::Unknown => self.unless_forced(Refusal::new(standing(task)))?,
         }
         change.requeue()?;
-        if entry.state != State::Queued {
+        if task.state != State::Queued {
             change.count_resume();
         }
-        if self.by_operator() && (spent || matches!(entry.state, State::Failed | State::Blocked)) {
+        if self.by_operator() && (spent || matches!(task.state, State::Failed | State::Blocked)) {
             change.renew();
         } else if spent {
-            return refuse(format!("{name} has spent its {}", count(entry.rounds() as usize, "attempt")));
+            return refuse(format!("{name} has spent its {}", count(task.rounds() as usize, "attempt")));
         }
         self.requeued(at, change)
     }
 
     pub(super) fn send_back(&mut self, at: usize, note: &str) -> Checked {
-        let entry = self.entry(at);
-        let mut change = self.edit(entry)?;
-        not_while_running(entry)?;
-        if entry.state == State::Blocked {
-            return Err(Refusal::new(standing(entry)).offering(Action::Resume(vec![entry.name()])));
-        } else if !matches!(entry.state, State::Verifying | State::Failed | State::Done) {
-            return refuse(format!("{}; only work that was handed in can be sent back", standing(entry)));
+        let task = self.task(at);
+        let mut change = self.edit(task)?;
+        not_while_running(task)?;
+        if task.state == State::Blocked {
+            return Err(Refusal::new(standing(task)).offering(Action::Resume(vec![task.name()])));
+        } else if !matches!(task.state, State::Verifying | State::Failed | State::Done) {
+            return refuse(format!("{}; only work that was handed in can be sent back", standing(task)));
         }
         change.requeue()?;
         change.because(note);
-        if self.by_operator() && entry.rounds() >= self.snapshot.max_rounds(entry) {
+        if self.by_operator() && task.rounds() >= self.snapshot.max_rounds(task) {
             change.renew();
         }
         self.add_note(&mut change, note);
@@ -106,11 +107,11 @@ impl<'a> Planner<'a> {
     }
 
     /// Finishes a requeue: our own run is stopped, and a task that we dispatched gets its role again.
-    fn requeued(&mut self, at: usize, mut change: Change<'a>) -> Checked {
-        let entry = self.entry(at);
-        self.stop_runs(entry);
+    fn requeued(&mut self, at: usize, mut change: ChangeBuilder<'a>) -> Checked {
+        let task = self.task(at);
+        self.stop_runs(task);
         // The autopilot dispatches in a step of its own, when its limits allow.
-        let restart = entry.own_round().filter(|_| self.request.actor != Actor::Autopilot && change.is_queued());
+        let restart = task.own_round().filter(|_| self.request.actor != Actor::Autopilot && change.is_queued());
         if let Some(round) = restart
             && let Err(refusal) = self.restart(at, round, &mut change)
         {
@@ -120,21 +121,21 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    fn stop_runs(&mut self, entry: &Entry) {
-        for run in entry.story().runs.iter().filter(|run| run.state.is_live()) {
+    fn stop_runs(&mut self, task: &TaskView) {
+        for run in task.history().runs.iter().filter(|run| run.state.is_live()) {
             self.step(Step::Stop(run.id));
         }
     }
 
     pub(super) fn block(&mut self, at: usize, note: &str) -> Checked {
-        let entry = self.entry(at);
-        let mut change = self.edit(entry)?;
-        match entry.state {
+        let task = self.task(at);
+        let mut change = self.edit(task)?;
+        match task.state {
             _ if note.is_empty() => return refuse("say why it is blocked"),
-            State::Proposed => return refuse(format!("{} has not been approved; reject it instead", entry.name())),
-            State::Blocked | State::Done | State::Shelved => return refuse(standing(entry)),
-            State::Running if entry.live_run().is_none() => {
-                self.proposal.advice.push(format!("We did not start {}'s worker, and cannot stop it.", entry.name()));
+            State::Proposed => return refuse(format!("{} has not been approved; reject it instead", task.name())),
+            State::Blocked | State::Done | State::Shelved => return refuse(standing(task)),
+            State::Running if task.live_run().is_none() => {
+                self.proposal.advice.push(format!("We did not start {}'s worker, and cannot stop it.", task.name()));
             }
             _ => {}
         }
@@ -142,7 +143,7 @@ impl<'a> Planner<'a> {
         change.because(note);
         self.add_note(&mut change, note);
         self.commit(change);
-        self.stop_runs(entry);
+        self.stop_runs(task);
         Ok(())
     }
 
@@ -150,23 +151,23 @@ impl<'a> Planner<'a> {
         if note.is_empty() {
             return refuse("the note is empty");
         }
-        let mut change = self.track(self.entry(at))?;
+        let mut change = self.track(self.task(at))?;
         self.add_note(&mut change, note);
         self.commit(change);
         Ok(())
     }
 
     pub(super) fn hand_in(&mut self, at: usize) -> Checked {
-        let entry = self.entry(at);
-        let mut change = self.edit(entry)?;
-        not_while_running(entry)?;
-        let finished = |child: usize| self.entry(child).state.is_closed();
-        if entry.ready && entry.approved && self.snapshot.is_umbrella(at) && self.snapshot.children(at).all(finished) {
+        let task = self.task(at);
+        let mut change = self.edit(task)?;
+        not_while_running(task)?;
+        let finished = |child: usize| self.task(child).state.is_closed();
+        if task.ready && task.approved && self.snapshot.is_umbrella(at) && self.snapshot.children(at).all(finished) {
             change.go(Move::Dispatch)?;
-        } else if entry.state != State::Running {
-            return refuse(format!("{}; only work in flight can be handed in", standing(entry)));
-        } else if entry.story().done.is_none() && entry.needs(Need::Stuck).is_none() {
-            self.unless_forced(Refusal::new(format!("{} is running, and has no done message", entry.name())))?;
+        } else if task.state != State::Running {
+            return refuse(format!("{}; only work in flight can be handed in", standing(task)));
+        } else if task.history().done.is_none() && task.needs(AttentionKind::Stuck).is_none() {
+            self.unless_forced(Refusal::new(format!("{} is running, and has no done message", task.name())))?;
         }
         change.go(Move::Begin)?;
         change.go(Move::HandIn)?;
@@ -175,54 +176,54 @@ impl<'a> Planner<'a> {
     }
 
     pub(super) fn accept(&mut self, at: usize) -> Checked {
-        let entry = self.entry(at);
-        let (name, mut change) = (entry.name(), self.edit(entry)?);
+        let task = self.task(at);
+        let (name, mut change) = (task.name(), self.edit(task)?);
         if let Actor::Run(_) = self.request.actor {
             self.operator_only("accept work")?;
         }
-        not_while_running(entry)?;
-        match entry.state {
+        not_while_running(task)?;
+        match task.state {
             State::Verifying => {}
-            State::Failed | State::Blocked => self.unless_forced(Refusal::new(standing(entry)))?,
-            _ => return refuse(format!("{}; only work that was handed in can be accepted", standing(entry))),
+            State::Failed | State::Blocked => self.unless_forced(Refusal::new(standing(task)))?,
+            _ => return refuse(format!("{}; only work that was handed in can be accepted", standing(task))),
         }
-        let doubt = entry.verdict().and_then(|newest| newest.doubt.as_deref());
-        if let Some(failure) = entry.standing_failure() {
+        let doubt = task.verdict().and_then(|newest| newest.doubt.as_deref());
+        if let Some(failure) = task.standing_failure() {
             self.unless_forced(Refusal::new(format!("{name} has a failing verdict: {}", failure.why())))?;
         } else if let Some(doubt) = doubt {
             self.unless_forced(Refusal::new(format!("{name}: {doubt}")))?;
-        } else if entry.standing_verdict(Method::Checks).is_none_or(|checks| checks.leaves_out(1)) {
+        } else if task.standing_verdict(Method::Checks).is_none_or(|checks| checks.leaves_out(1)) {
             self.proposal.advice.push(format!("No checks have run on {name} as it now stands."));
         }
         change.go(Move::Accept)?;
-        if let Some(worktree) = entry.story().runs.iter().rev().find_map(|run| run.worktree.clone()) {
-            let checks = entry.standing_verdict(Method::Checks).filter(|checks| checks.branch == worktree.branch);
+        if let Some(worktree) = task.history().runs.iter().rev().find_map(|run| run.worktree.clone()) {
+            let checks = task.standing_verdict(Method::Checks).filter(|checks| checks.branch == worktree.branch);
             let verified =
                 checks.filter(|_| !(self.request.force && self.by_operator())).map(|checks| checks.commit.clone());
-            self.step(Step::Merge { key: entry.key(), worktree, verified });
+            self.step(Step::Merge { key: task.key(), worktree, verified });
         }
         self.commit(change);
         Ok(())
     }
 
     pub(super) fn reapply(&mut self, at: usize, again: bool) -> Checked {
-        let entry = self.entry(at);
-        let mut change = self.track(entry)?;
-        let Some(written) = change.mark.written.take().filter(|_| entry.story().overwritten) else {
-            return refuse(format!("no change of ours to {} has been overwritten", entry.name()));
+        let task = self.task(at);
+        let mut change = self.track(task)?;
+        let Some(written) = change.local.written.take().filter(|_| task.history().overwritten) else {
+            return refuse(format!("no change of ours to {} has been overwritten", task.name()));
         };
         // A status that someone has moved on since is left alone.
-        let mut word = &entry.status;
+        let mut word = &task.status;
         let lost = written.patches.iter().filter(|patch| match patch {
             Patch::Status { from, to } if from == word => {
                 word = to;
                 true
             }
             Patch::Status { .. } => false,
-            Patch::OwnStatus(has) => *has == entry.moves.status_implied,
-            Patch::ResumeCount { from, .. } => *from == entry.resume_count,
-            Patch::AddNote(note) => !entry.has_note(note),
-            Patch::RemoveNote(note) => entry.has_note(note),
+            Patch::OwnStatus(has) => *has == task.moves.status_implied,
+            Patch::ResumeCount { from, .. } => *from == task.resume_count,
+            Patch::AddNote(note) => !task.has_note(note),
+            Patch::RemoveNote(note) => task.has_note(note),
         });
         change.patches = lost.filter(|_| again).cloned().collect();
         self.commit(change);
@@ -239,14 +240,14 @@ impl<'a> Planner<'a> {
                 runs.push(run);
                 continue;
             }
-            let entry = self.entry(self.snapshot.find(id)?);
+            let view = self.task(self.snapshot.find(id)?);
             let before = runs.len();
-            runs.extend(entry.story().runs.iter().filter(|run| run.state.is_live()));
-            if runs.len() == before && entry.state == State::Running {
+            runs.extend(view.history().runs.iter().filter(|run| run.state.is_live()));
+            if runs.len() == before && view.state == State::Running {
                 let why = format!("{id} has no live run of ours to stop; resume or block it to take it out of flight");
                 self.proposal.skipped.push(Refusal::new(why).offering(Action::Resume(vec![id.clone()])));
             } else if runs.len() == before {
-                self.proposal.skipped.push(Refusal::new(format!("{}, and has no live run", standing(entry))));
+                self.proposal.skipped.push(Refusal::new(format!("{}, and has no live run", standing(view))));
             }
         }
         runs.sort_by_key(|run| run.id);

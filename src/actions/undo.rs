@@ -1,15 +1,17 @@
 //! Takes back our own values, and only while they are still ours.
 
 use super::Step;
-use super::proposal::{Checked, Planner, Refusal, refuse};
+use super::proposal::{Checked, ProposalBuilder, Refusal, refuse};
 use super::tasks::not_while_running;
-use crate::model::*;
+use crate::model::{
+    Actor, JournalEntry, JournalOutcome, LocalTaskState, Patch, PlanRecord, State, TaskKey, TaskView, UndoRecord,
+};
 
-impl<'a> Planner<'a> {
+impl<'a> ProposalBuilder<'a> {
     pub(super) fn undo(&mut self, id: Option<u64>) -> Checked {
         self.operator_only("undo a change")?;
         let mut journal = self.snapshot.journal.iter().rev();
-        let made = |entry: &JournalEntry| !entry.traces.is_empty() && entry.outcome != Outcome::Undone;
+        let made = |entry: &JournalEntry| !entry.traces.is_empty() && entry.outcome != JournalOutcome::Undone;
         let done = match id {
             Some(id) => journal
                 .find(|entry| entry.id == id)
@@ -20,59 +22,61 @@ impl<'a> Planner<'a> {
         };
         let cannot = |why: &dyn std::fmt::Display| Refusal::new(format!("“{}” cannot be undone: {why}", done.summary));
         if !made(done) {
-            return Err(cannot(&if done.outcome == Outcome::Undone {
+            return Err(cannot(&if done.outcome == JournalOutcome::Undone {
                 "it has been already"
             } else {
                 "it changed nothing that can be"
             }));
         }
         // What is final is named first, since it is the reason that says what to do instead.
-        let (finals, rest): (Vec<_>, Vec<_>) = done.traces.iter().partition(|trace| matches!(trace, Trace::Final(_)));
+        let (finals, rest): (Vec<_>, Vec<_>) =
+            done.traces.iter().partition(|trace| matches!(trace, UndoRecord::Final(_)));
         for trace in finals.into_iter().chain(rest) {
-            self.reverse(trace, done.outcome == Outcome::Begun).map_err(|refusal| cannot(&refusal))?;
+            self.reverse(trace, done.outcome == JournalOutcome::Begun).map_err(|refusal| cannot(&refusal))?;
         }
         self.proposal.summary = format!("Undo “{}”", done.summary);
         self.step(Step::Undone(done.id));
         Ok(())
     }
 
-    fn reverse(&mut self, trace: &Trace, cut_short: bool) -> Checked {
-        let moved_on = |key: &Key| Refusal::new(format!("{} has moved on since", key.id()));
+    fn reverse(&mut self, trace: &UndoRecord, cut_short: bool) -> Checked {
+        let moved_on = |key: &TaskKey| Refusal::new(format!("{} has moved on since", key.id()));
         match trace {
-            Trace::Final(why) => return refuse(why),
-            Trace::Task(trace) => {
-                let entry = self.snapshot.entry(&trace.key).ok_or_else(|| moved_on(&trace.key))?;
-                let marked = |mark: &Mark| {
-                    Mark { written: None, ..mark.clone() } == Mark { written: None, ..entry.mark().clone() }
+            UndoRecord::Final(why) => return refuse(why),
+            UndoRecord::Task(trace) => {
+                let task = self.snapshot.task(&trace.key).ok_or_else(|| moved_on(&trace.key))?;
+                let marked = |local: &LocalTaskState| {
+                    LocalTaskState { written: None, ..local.clone() }
+                        == LocalTaskState { written: None, ..task.local().clone() }
                 };
                 let reversal: Vec<Patch> = trace.patches.iter().rev().map(Patch::inverse).collect();
                 // A change that was cut short never reached it, or an undo that was cut short already has.
-                if marked(&trace.before) && holds(entry, &reversal) {
+                if marked(&trace.before) && holds(task, &reversal) {
                     return Ok(());
                 }
                 // A kill can also fall between the file and the store.
                 let ours =
-                    holds(entry, &trace.patches) && (marked(&trace.after) || (cut_short && marked(&trace.before)));
-                if !ours || entry.file.document.epoch != trace.epoch {
+                    holds(task, &trace.patches) && (marked(&trace.after) || (cut_short && marked(&trace.before)));
+                if !ours || task.file.document.epoch != trace.epoch {
                     return Err(moved_on(&trace.key));
                 }
-                let mut change = self.track(entry)?;
+                let mut change = self.track(task)?;
                 change.patches = reversal;
-                change.mark = Mark { written: change.mark.written, ..trace.before.clone() };
-                change.sighting.clone_from(&trace.sighting);
-                self.involve(entry);
+                change.local = LocalTaskState { written: change.local.written, ..trace.before.clone() };
+                change.clock.clone_from(&trace.clock);
+                self.involve(task);
                 self.commit(change);
             }
-            Trace::Created { key, fingerprint } => {
-                let Some(entry) = self.snapshot.entry(key) else { return Ok(()) };
-                not_while_running(entry)?;
-                if entry.fingerprint != *fingerprint || entry.state != State::Queued {
+            UndoRecord::Created { key, fingerprint } => {
+                let Some(task) = self.snapshot.task(key) else { return Ok(()) };
+                not_while_running(task)?;
+                if task.fingerprint != *fingerprint || task.state != State::Queued {
                     return Err(moved_on(key));
                 }
-                self.involve(entry);
-                self.step(Step::Delete { key: key.clone(), file: entry.file.clone(), fingerprint: *fingerprint });
+                self.involve(task);
+                self.step(Step::Delete { key: key.clone(), file: task.file.clone(), fingerprint: *fingerprint });
             }
-            Trace::Decided { plan, hash } => {
+            UndoRecord::Decided { plan, hash } => {
                 let record =
                     self.snapshot.plans.iter().find(|known| known.id == *plan).and_then(|plan| plan.record.as_deref());
                 let record = record.filter(|record| record.revision.hash == *hash && record.decision.is_some());
@@ -86,13 +90,13 @@ impl<'a> Planner<'a> {
 }
 
 /// Whether the task has the values that these patches lead to.
-fn holds(entry: &Entry, patches: &[Patch]) -> bool {
+fn holds(task: &TaskView, patches: &[Patch]) -> bool {
     let status = Patch::last_status(patches);
     patches.iter().all(|patch| match patch {
-        Patch::Status { .. } => status == Some(&entry.status),
+        Patch::Status { .. } => status == Some(&task.status),
         Patch::OwnStatus(_) => true,
-        Patch::ResumeCount { to, .. } => *to == entry.resume_count,
-        Patch::AddNote(note) => entry.has_note(note),
-        Patch::RemoveNote(note) => !entry.has_note(note),
+        Patch::ResumeCount { to, .. } => *to == task.resume_count,
+        Patch::AddNote(note) => task.has_note(note),
+        Patch::RemoveNote(note) => !task.has_note(note),
     })
 }

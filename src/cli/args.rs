@@ -294,7 +294,7 @@ pub enum Command {
     #[command(hide = true)]
     Supervise { run: RunId },
     #[command(hide = true)]
-    Settle,
+    Reconcile,
     #[command(hide = true)]
     Checks,
 }

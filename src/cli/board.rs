@@ -9,10 +9,14 @@ use serde_json::{Value, json};
 use super::args::Format;
 use super::output::Out;
 use super::projects::Projects;
-use super::{json, look, plans, usage};
+use super::{look, plans, usage};
 use crate::actions::Refusal;
+use crate::api::json;
 use crate::engine::Options;
-use crate::model::*;
+use crate::model::{
+    Autopilot, Filter, Finding, Grade, NotFound, Plan, PlanState, Problem, RecordedVerdict, Snapshot, State, TaskView,
+    brief, count, one_line,
+};
 
 pub enum Style {
     Table,
@@ -20,7 +24,7 @@ pub enum Style {
     Line,
 }
 
-type Row<'a> = (&'a Snapshot, &'a Entry);
+type Row<'a> = (&'a Snapshot, &'a TaskView);
 
 pub fn status(out: &mut Out, projects: &Projects, filter: Option<&str>, style: Style) -> Result<()> {
     let filter = Filter::parse(filter.unwrap_or_default()).map_err(usage)?;
@@ -29,7 +33,7 @@ pub fn status(out: &mut Out, projects: &Projects, filter: Option<&str>, style: S
     let mut rows: Vec<Row> = Vec::new();
     for snapshot in &snapshots {
         let mut wanted = filter.test(&snapshot.project.name);
-        rows.extend(snapshot.entries.iter().filter(|entry| wanted(entry)).map(|entry| (&**snapshot, entry)));
+        rows.extend(snapshot.tasks.iter().filter(|task| wanted(task)).map(|task| (&**snapshot, task)));
     }
     // With several projects a relative path would not say which one it is in.
     let problems = snapshots.iter().flat_map(|snapshot| {
@@ -67,7 +71,7 @@ impl Board<'_> {
         }
         out.json(&Status {
             schema: json::SCHEMA,
-            tasks: self.rows.iter().map(|(snapshot, entry)| json::task(snapshot, entry)).collect(),
+            tasks: self.rows.iter().map(|(snapshot, task)| json::task_row(snapshot, task)).collect(),
             problems: &self.problems,
             plans: self.plans.iter().map(|(snapshot, plan)| json::plan(snapshot, plan)).collect(),
             notices: self.snapshots.iter().flat_map(|snapshot| &snapshot.notices).collect(),
@@ -76,9 +80,9 @@ impl Board<'_> {
     }
 
     fn headline(&self) -> String {
-        let entries = || self.rows.iter().map(|(_, entry)| entry);
-        let of = |state| entries().filter(|entry| entry.state == state).count();
-        let needy = entries().filter(|entry| !entry.attention().is_empty() && !entry.folded).count() + self.plans.len();
+        let entries = || self.rows.iter().map(|(_, task)| task);
+        let of = |state| entries().filter(|task| task.state == state).count();
+        let needy = entries().filter(|task| !task.attention().is_empty() && !task.folded).count() + self.plans.len();
         let mut parts = Vec::new();
         parts.extend((needy > 0).then(|| format!("! {needy} {} you", if needy == 1 { "needs" } else { "need" })));
         let states = [State::Running, State::Verifying, State::Queued, State::Unknown];
@@ -103,15 +107,15 @@ impl Board<'_> {
         }
         let project =
             |snapshot: &Snapshot| if names.len() > 1 { snapshot.project.name.to_string() } else { String::new() };
-        let cells = |&(snapshot, entry): &Row| {
-            let why = entry.attention().iter().map(|attention| attention.why.as_str()).collect::<Vec<_>>().join("; ");
-            let stale = if entry.is_stale() { " (stale)" } else { "" };
-            let last = if why.is_empty() { entry.worker().into() } else { why };
-            [project(snapshot), entry.name().into(), format!("{}{stale}", entry.word()), entry.title.to_string(), last]
+        let cells = |&(snapshot, task): &Row| {
+            let why = task.attention().iter().map(|attention| attention.why.as_str()).collect::<Vec<_>>().join("; ");
+            let stale = if task.is_stale() { " (stale)" } else { "" };
+            let last = if why.is_empty() { task.worker().into() } else { why };
+            [project(snapshot), task.name().into(), format!("{}{stale}", task.word()), task.title.to_string(), last]
         };
         let (mut needy, calm): (Vec<&Row>, Vec<&Row>) =
-            self.rows.iter().partition(|(_, entry)| !entry.attention().is_empty());
-        needy.sort_by_key(|(_, entry)| (entry.attention()[0].kind, entry.story().plan, entry.folded));
+            self.rows.iter().partition(|(_, task)| !task.attention().is_empty());
+        needy.sort_by_key(|(_, task)| (task.attention()[0].kind, task.history().plan, task.folded));
         let plans = self.plans.iter().map(|(snapshot, plan)| {
             [
                 project(snapshot),
@@ -131,7 +135,7 @@ impl Board<'_> {
         section("needs you", needy.into_iter().map(cells).chain(plans).collect())?;
         for state in [State::Unknown].into_iter().chain(State::ALL.into_iter().filter(|&state| state != State::Unknown))
         {
-            section(state.name(), calm.iter().copied().filter(|(_, entry)| entry.state == state).map(cells).collect())?;
+            section(state.name(), calm.iter().copied().filter(|(_, task)| task.state == state).map(cells).collect())?;
         }
         for notice in self.snapshots.iter().flat_map(|snapshot| &snapshot.notices) {
             out.line(format_args!("\n{notice}"))?;
@@ -139,7 +143,7 @@ impl Board<'_> {
         if !self.problems.is_empty() {
             out.line(format_args!("\nPROBLEMS {}", self.problems.len()))?;
             out.table("  ", self.problems.iter().map(|problem| [problem.to_string()]))?;
-        } else if self.snapshots.iter().all(|snapshot| snapshot.entries.is_empty()) && self.plans.is_empty() {
+        } else if self.snapshots.iter().all(|snapshot| snapshot.tasks.is_empty()) && self.plans.is_empty() {
             out.line(
                 "No tasks here. `swarmdeck doctor` lists where we looked, and `swarmdeck demo` shows a live swarm.",
             )?;
@@ -155,7 +159,10 @@ pub fn show(out: &mut Out, options: Options, id: &str, format: Format) -> Result
     let at = match (snapshot.find(id), &plan) {
         (Err(NotFound::Unknown(..)), Some(plan)) => return plans::show(out, snapshot, plan, format),
         (Err(twins @ NotFound::Duplicate(..)), _) if !format.json => {
-            snapshot.matching(id).into_iter().try_for_each(|at| task(out, snapshot, at).and_then(|()| out.line("")))?;
+            snapshot
+                .matching(id)
+                .into_iter()
+                .try_for_each(|at| print_task(out, snapshot, at).and_then(|()| out.line("")))?;
             return out.line(twins);
         }
         (found, _) => found.map_err(Refusal::from)?,
@@ -166,35 +173,35 @@ pub fn show(out: &mut Out, options: Options, id: &str, format: Format) -> Result
         return out
             .json(&json::with(json::with(json!({"schema": json::SCHEMA}), json::task_in_full(snapshot, at)), hash));
     }
-    task(out, snapshot, at)?;
+    print_task(out, snapshot, at)?;
     proposed.map_or(Ok(()), |plan| plans::review(out, snapshot, &plan))
 }
 
-fn task(out: &mut Out, snapshot: &Snapshot, at: usize) -> Result<()> {
-    let entry = &snapshot.entries[at];
-    let (more, story) = (entry.more(), entry.story());
-    out.line(format_args!("{}  {}", entry.name(), one_line(&entry.title)))?;
+fn print_task(out: &mut Out, snapshot: &Snapshot, at: usize) -> Result<()> {
+    let task = &snapshot.tasks[at];
+    let (details, history) = (task.details(), task.history());
+    out.line(format_args!("{}  {}", task.name(), one_line(&task.title)))?;
     let linked = |others: &mut dyn Iterator<Item = usize>| {
         others
-            .map(|other| format!("{} ({})", snapshot.entries[other].name(), snapshot.entries[other].state))
+            .map(|other| format!("{} ({})", snapshot.tasks[other].name(), snapshot.tasks[other].state))
             .collect::<Vec<_>>()
     };
     let mut needs = linked(&mut snapshot.graph.waits_on(at));
-    needs.extend(story.unknown_dependencies.iter().map(|name| format!("{name} (no such task)")));
-    let health = story.health.iter().flatten().map(|(score, grade)| format!("{score} {grade}")).collect::<Vec<_>>();
-    let mut facts: Vec<(&str, String)> = vec![("state", format!("{} (its file says “{}”)", entry.state, entry.status))];
-    facts.extend(entry.attention().iter().map(|attention| (attention.kind.name(), attention.why.clone())));
+    needs.extend(history.unknown_dependencies.iter().map(|name| format!("{name} (no such task)")));
+    let health = history.health.iter().flatten().map(|(score, grade)| format!("{score} {grade}")).collect::<Vec<_>>();
+    let mut facts: Vec<(&str, String)> = vec![("state", format!("{} (its file says “{}”)", task.state, task.status))];
+    facts.extend(task.attention().iter().map(|attention| (attention.kind.name(), attention.why.clone())));
     facts.extend([
         (
             "file",
-            format!("{}:{}{}", entry.file.path.display(), entry.line, if entry.is_stale() { " (stale)" } else { "" }),
+            format!("{}:{}{}", task.file.path.display(), task.line, if task.is_stale() { " (stale)" } else { "" }),
         ),
-        ("role", entry.worker().into()),
-        ("priority", entry.priority.to_string()),
-        ("parent", entry.parent.to_string()),
+        ("role", task.worker().into()),
+        ("priority", task.priority.to_string()),
+        ("parent", task.parent.to_string()),
         (
             "plan",
-            story
+            history
                 .plan
                 .map(|at| &snapshot.plans[at])
                 .map(|plan| format!("{} ({})", plan.id, plan.state.name()))
@@ -202,50 +209,46 @@ fn task(out: &mut Out, snapshot: &Snapshot, at: usize) -> Result<()> {
         ),
         ("depends on", needs.join(", ")),
         ("holds", linked(&mut snapshot.held_up(at)).join(", ")),
-        ("attempts", format!("{} of {}", entry.rounds(), snapshot.max_rounds(entry))),
-        ("timeout", entry.timeout.map(brief).unwrap_or_default()),
-        (
-            "last life",
-            entry.last_life.map(|time| format!("{} ago", brief(snapshot.at.since(time)))).unwrap_or_default(),
-        ),
-        ("done message", story.done.as_ref().map(|done| done.summary.clone()).unwrap_or_default()),
+        ("attempts", format!("{} of {}", task.rounds(), snapshot.max_rounds(task))),
+        ("timeout", task.timeout.map(brief).unwrap_or_default()),
+        ("last life", task.last_life.map(|time| format!("{} ago", brief(snapshot.at.since(time)))).unwrap_or_default()),
+        ("done message", history.done.as_ref().map(|done| done.summary.clone()).unwrap_or_default()),
         ("health", health.join(" → ")),
-        ("scope", more.scope_paths.join(", ")),
+        ("scope", details.scope_paths.join(", ")),
     ]);
-    facts.extend(more.fields.iter().map(|(name, value)| (name.as_str(), value.to_string())));
+    facts.extend(details.fields.iter().map(|(name, value)| (name.as_str(), value.to_string())));
     out.table(
         "  ",
         facts.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| [name.into(), value]),
     )?;
-    if !entry.description.trim().is_empty() {
-        out.line(format_args!("\n{}", entry.description.trim_end()))?;
+    if !task.description.trim().is_empty() {
+        out.line(format_args!("\n{}", task.description.trim_end()))?;
     }
-    let runs = story.runs.iter().map(|run| format!("{} {} {}", run.id, run.spec.role, run.ending()));
-    let evidence =
-        snapshot.exhibits(entry).into_iter().filter_map(|exhibit| Some(exhibit.path()?.display().to_string()));
+    let runs = history.runs.iter().map(|run| format!("{} {} {}", run.id, run.spec.role, run.ending()));
+    let evidence = snapshot.evidence(task).into_iter().filter_map(|piece| Some(piece.path()?.display().to_string()));
     let lists: [(&str, Vec<String>); 5] = [
-        ("Done when", more.acceptance.clone()),
-        ("Notes", entry.notes().map(Into::into).collect()),
-        ("Attempts", more.rounds.iter().cloned().chain(runs).collect()),
-        ("Log", story.log.clone()),
+        ("Done when", details.acceptance.clone()),
+        ("Notes", task.notes().map(Into::into).collect()),
+        ("Attempts", details.rounds.iter().cloned().chain(runs).collect()),
+        ("Log", history.log.clone()),
         ("Evidence", evidence.collect()),
     ];
     for (heading, items) in lists.into_iter().filter(|(_, items)| !items.is_empty()) {
         out.line(format_args!("\n{heading}"))?;
         out.table("  - ", items.into_iter().map(|item| [item]))?;
     }
-    story.verdicts.iter().try_for_each(|ruling| out.line("").and_then(|()| verdict(out, ruling)))
+    history.verdicts.iter().try_for_each(|verdict| out.line("").and_then(|()| print_verdict(out, verdict)))
 }
 
-pub fn verdict(out: &mut Out, ruling: &Ruling) -> Result<()> {
-    let why = if ruling.grade == Grade::Pass { String::new() } else { format!(": {}", one_line(&ruling.why())) };
-    out.line(format_args!("{} at {}{why}", ruling.grade, ruling.at.local().format("%F %R")))?;
-    let levels = ruling.levels.iter().map(|level| {
+pub fn print_verdict(out: &mut Out, verdict: &RecordedVerdict) -> Result<()> {
+    let why = if verdict.grade == Grade::Pass { String::new() } else { format!(": {}", one_line(&verdict.why())) };
+    out.line(format_args!("{} at {}{why}", verdict.grade, verdict.at.local().format("%F %R")))?;
+    let levels = verdict.levels.iter().map(|level| {
         let time = level.duration_ms.map(|ms| format!("{:.1}s", ms as f64 / 1000.0)).unwrap_or_default();
         let flaky = if level.flaky { " (flaky)" } else { "" };
         [format!("L{}", level.level), format!("{}{flaky}", level.status), time, level.summary.clone()]
     });
     out.table("  ", levels)?;
-    let remarks = ruling.findings.iter().map(Finding::to_string).chain(ruling.doubt.as_deref().map(Into::into));
-    out.table("  ", remarks.chain([ruling.file.display().to_string()]).map(|remark| [remark]))
+    let remarks = verdict.findings.iter().map(Finding::to_string).chain(verdict.doubt.as_deref().map(Into::into));
+    out.table("  ", remarks.chain([verdict.file.display().to_string()]).map(|remark| [remark]))
 }

@@ -8,7 +8,7 @@ use super::args::{Caution, DryRun};
 use super::output::{Exit, Out, Progress, explained, warn};
 use crate::actions::{Action, Proposal, Request, Step};
 use crate::engine::{self, Engine, Failure, Options, Receipt};
-use crate::model::{Grade, Method, RunState, Text, Work};
+use crate::model::{Grade, Method, RunKind, RunState, Text};
 use crate::runs;
 
 pub fn request(action: Action, force: bool) -> Request {
@@ -23,7 +23,7 @@ pub fn apply(out: &mut Out, options: Options, action: Action, caution: Caution) 
     engine.progress = Box::new(move |done, total| progress.tell(done, total));
     let receipt = match caution.dry.dry_run {
         true => Receipt { proposal: engine.preview(&request)?, ..Receipt::default() },
-        false => engine.perform(&request, None)?,
+        false => engine.apply(&request, None)?,
     };
     super::leave(engine);
     print(out, &receipt.proposal, caution.dry.dry_run)?;
@@ -55,7 +55,7 @@ pub fn print(out: &mut Out, proposal: &Proposal, dry_run: bool) -> Result<()> {
     }
     for step in proposal.steps.iter().filter(|_| dry_run) {
         if let Step::Launch { spec, prompt } = step
-            && spec.kind != Work::Verify
+            && spec.kind != RunKind::Verify
         {
             out.line(format_args!("\nThe prompt:\n\n{}", prompt.trim_end()))?;
         }
@@ -70,7 +70,7 @@ pub fn verify(out: &mut Out, options: Options, id: Text, levels: Vec<u8>, dry: D
         return apply(out, options, action, dry.into());
     }
     let mut engine = Engine::open(options)?;
-    let receipt = engine.perform(&request(action, false), None)?;
+    let receipt = engine.apply(&request(action, false), None)?;
     let started = *receipt.runs.first().context("no run was started")?;
     warn(format_args!("Verifying {id} in run {started}; `swarmdeck logs {started} --follow` shows it."));
     let store = engine.store();
@@ -92,14 +92,14 @@ pub fn verify(out: &mut Out, options: Options, id: Text, levels: Vec<u8>, dry: D
 
     let snapshot = engine.refresh_in_full();
     let at = snapshot.find(&id)?;
-    let ruling = snapshot.entries[at].story().verdicts.iter().find(|ruling| ruling.method == Method::Checks);
-    let ruling = ruling.context("the verdict was written but cannot be read")?;
-    super::board::verdict(out, ruling)?;
+    let verdict = snapshot.tasks[at].history().verdicts.iter().find(|verdict| verdict.method == Method::Checks);
+    let verdict = verdict.context("the verdict was written but cannot be read")?;
+    super::board::print_verdict(out, verdict)?;
     if !run.reason.is_empty() {
         out.line(format_args!("  {}", run.reason))?;
     }
-    if ruling.grade != Grade::Fail {
-        let standing = snapshot.entries[at].standing_failure();
+    if verdict.grade != Grade::Fail {
+        let standing = snapshot.tasks[at].standing_failure();
         return standing
             .map_or(Ok(()), |earlier| out.line(format_args!("An earlier failure stands: {}", earlier.why())));
     }

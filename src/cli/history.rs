@@ -6,9 +6,10 @@ use serde_json::json;
 use super::args::Format;
 use super::output::Out;
 use super::projects::Projects;
-use super::{json, look, usage};
+use super::{look, usage};
+use crate::api::{Report, json};
 use crate::engine::{Engine, Options};
-use crate::model::{JournalEntry, Key, Outcome, Report, Time, brief, dollars, role_stats};
+use crate::model::{JournalEntry, JournalOutcome, TaskKey, Time, brief, dollars, role_stats};
 
 pub fn runs(out: &mut Out, projects: &Projects, format: Format) -> Result<()> {
     let engines = projects.all().into_iter().map(look).collect::<Result<Vec<_>>>()?;
@@ -24,7 +25,7 @@ pub fn runs(out: &mut Out, projects: &Projects, format: Format) -> Result<()> {
     }
     let span = |span: Option<_>| span.map(brief).unwrap_or_default();
     let rows = runs.iter().map(|(snapshot, run)| {
-        let subject = run.spec.task.as_ref().map(Key::id).or(run.spec.plan.as_deref()).unwrap_or(&run.spec.title);
+        let subject = run.spec.task.as_ref().map(TaskKey::id).or(run.spec.plan.as_deref()).unwrap_or(&run.spec.title);
         let (role, time) = (run.spec.role.to_string(), span(run.elapsed(snapshot.at)));
         [
             run.id.to_string(),
@@ -62,10 +63,10 @@ pub fn journal(out: &mut Out, options: Options, format: Format) -> Result<()> {
     }
     let rows = entries.iter().map(|entry| {
         let outcome = match &entry.outcome {
-            Outcome::Done => String::new(),
-            Outcome::Begun => " [under way, or cut short]".into(),
-            Outcome::Undone => " [undone]".into(),
-            Outcome::Failed(why) | Outcome::Refused(why) => format!(" [{}: {why}]", entry.outcome.name()),
+            JournalOutcome::Done => String::new(),
+            JournalOutcome::Begun => " [under way, or cut short]".into(),
+            JournalOutcome::Undone => " [undone]".into(),
+            JournalOutcome::Failed(why) | JournalOutcome::Refused(why) => format!(" [{}: {why}]", entry.outcome.name()),
         };
         let why = if entry.why.is_empty() { String::new() } else { format!(": {}", entry.why) };
         let at = entry.at.local().format("%F %T").to_string();

@@ -11,10 +11,10 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use super::output::{Exit, Out, warn};
 use super::{look, usage};
 use crate::actions::Refusal;
+use crate::agents;
 use crate::engine::Options;
-use crate::logs::{self, Change, Finder, Log};
-use crate::model::{Exhibit, Landing, RunId, Snapshot, State, Subject, one_line};
-use crate::runs::transcript;
+use crate::logs::{self, Finder, Log, LogChange};
+use crate::model::{Evidence, EvidenceContent, OpenAt, RunId, Snapshot, State, one_line};
 
 const LOOK_EVERY: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
 /// Reading the project costs more than looking at its logs.
@@ -26,21 +26,21 @@ pub fn logs(out: &mut Out, options: Options, id: &str, follow: bool, grep: Optio
         grep.map(|typed| logs::pattern(typed, false)).transpose().map_err(|it| usage(format!("--grep: {it}")))?;
     let mut engine = look(options)?;
     let mut printer = Printer::new(out, grep);
-    let mut streams: Vec<(Exhibit, Option<Stream>)> = Vec::new();
+    let mut streams: Vec<(Evidence, Option<Stream>)> = Vec::new();
     loop {
-        let (exhibits, more_to_come) = sources(engine.snapshot(), id)?;
+        let (pieces, more_to_come) = sources(engine.snapshot(), id)?;
         let following = follow && more_to_come;
-        for exhibit in exhibits {
-            let exists = || exhibit.path().is_some_and(|path| path.symlink_metadata().is_ok());
-            if streams.iter().all(|(known, _)| known.path() != exhibit.path()) && (!following || exists()) {
-                let stream = printer.open(&exhibit).map_err(|error| warn(format_args!("swarmdeck: {error:#}")));
-                streams.push((exhibit, stream.ok()));
+        for evidence in pieces {
+            let exists = || evidence.path().is_some_and(|path| path.symlink_metadata().is_ok());
+            if streams.iter().all(|(known, _)| known.path() != evidence.path()) && (!following || exists()) {
+                let stream = printer.open(&evidence).map_err(|error| warn(format_args!("swarmdeck: {error:#}")));
+                streams.push((evidence, stream.ok()));
             }
         }
         let (since, several) = (Instant::now(), streams.len() > 1);
         while since.elapsed() < REFRESH_EVERY {
-            for (exhibit, stream) in &mut streams {
-                let label = several.then_some(exhibit.label.as_str());
+            for (evidence, stream) in &mut streams {
+                let label = several.then_some(evidence.label.as_str());
                 stream.as_mut().map_or(Ok(()), |stream| printer.print(stream, label, following))?;
             }
             if !following {
@@ -58,25 +58,28 @@ pub fn logs(out: &mut Out, options: Options, id: &str, follow: bool, grep: Optio
 
 pub fn view(out: &mut Out, file: &Path) -> Result<()> {
     let mut printer = Printer::new(out, None);
-    let subject = Subject::File { path: file.into(), within: None, landing: Landing::End };
-    let mut stream = printer.open(&Exhibit { label: String::new(), subject })?;
+    let subject = EvidenceContent::File { path: file.into(), within: None, landing: OpenAt::End };
+    let mut stream = printer.open(&Evidence { label: String::new(), subject })?;
     printer.print(&mut stream, None, false)
 }
 
 /// The logs of a task or run, with the one that matters most last, and whether they may still grow. Only our own
 /// runs are known to be over.
-fn sources(snapshot: &Snapshot, id: &str) -> Result<(Vec<Exhibit>, bool)> {
+fn sources(snapshot: &Snapshot, id: &str) -> Result<(Vec<Evidence>, bool)> {
     let run = id.parse::<RunId>().ok().and_then(|id| snapshot.run(id));
     if let Some(run) = run.filter(|_| snapshot.matching(id).is_empty()) {
-        return Ok((run.started_at.iter().map(|_| Exhibit::of_run(run)).collect(), run.state.is_live()));
+        return Ok((run.started_at.iter().map(|_| Evidence::of_run(run)).collect(), run.state.is_live()));
     }
-    let entry = &snapshot.entries[snapshot.find(id).map_err(Refusal::from)?];
-    let is_log = |exhibit: &Exhibit| {
-        !matches!(exhibit.subject, Subject::Diff { .. } | Subject::File { landing: Landing::Line(_), .. })
+    let task = &snapshot.tasks[snapshot.find(id).map_err(Refusal::from)?];
+    let is_log = |evidence: &Evidence| {
+        !matches!(
+            evidence.subject,
+            EvidenceContent::Diff { .. } | EvidenceContent::File { landing: OpenAt::Line(_), .. }
+        )
     };
-    let runs = &entry.story().runs;
-    let more_to_come = runs.is_empty() || runs.iter().any(|run| run.state.is_live()) || entry.state == State::Running;
-    Ok((snapshot.exhibits(entry).into_iter().rev().filter(is_log).collect(), more_to_come))
+    let runs = &task.history().runs;
+    let more_to_come = runs.is_empty() || runs.iter().any(|run| run.state.is_live()) || task.state == State::Running;
+    Ok((snapshot.evidence(task).into_iter().rev().filter(is_log).collect(), more_to_come))
 }
 
 struct Stream {
@@ -102,11 +105,11 @@ impl Printer<'_> {
         Printer { out, grep, colour, heading: String::new(), mid_line: false }
     }
 
-    fn open(&self, exhibit: &Exhibit) -> Result<Stream> {
-        let log = match &exhibit.subject {
-            Subject::File { path, within, .. } => Log::open(path, within.as_deref())?,
-            Subject::Output { path, agent, .. } => Log::open(path, None)?.through(transcript::lens(*agent)),
-            Subject::Diff { .. } => anyhow::bail!("a diff is not a log"),
+    fn open(&self, evidence: &Evidence) -> Result<Stream> {
+        let log = match &evidence.subject {
+            EvidenceContent::File { path, within, .. } => Log::open(path, within.as_deref())?,
+            EvidenceContent::Output { path, agent, .. } => Log::open(path, None)?.through(agents::renderer(*agent)),
+            EvidenceContent::Diff { .. } => anyhow::bail!("a diff is not a log"),
         };
         let binary =
             log.path().extension().is_some_and(|it| it != "log" && it != "txt") && log.bytes(0..512).contains(&0);
@@ -121,7 +124,7 @@ impl Printer<'_> {
             return if unnamed { self.write(&note, label) } else { Ok(()) };
         }
         let Stream { log, printed_to, finder, .. } = stream;
-        if matches!(log.refresh(), Change::Truncated | Change::Replaced) {
+        if matches!(log.refresh(), LogChange::Truncated | LogChange::Replaced) {
             (*printed_to, *finder) = (0, self.grep.clone().map(Finder::new));
         }
         let size = log.size();

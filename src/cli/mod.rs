@@ -4,7 +4,6 @@ mod args;
 mod board;
 mod changes;
 mod history;
-mod json;
 mod logs;
 mod output;
 mod plans;
@@ -169,7 +168,7 @@ fn run(cli: Cli, examiner: Examiner, out: &mut Out) -> Result<Next> {
         Command::Man => setup::man(out),
 
         Command::Supervise { run } => engine::supervise(&projects()?.one()?, run),
-        Command::Settle => engine::settle_started(projects()?.one()?),
+        Command::Reconcile => engine::reconcile_started(projects()?.one()?),
         Command::Checks => changes::checks(),
     }?;
     Ok(Next::Nothing)
@@ -180,9 +179,9 @@ fn look(options: Options) -> Result<Engine> {
     let mut engine = Engine::open(options)?;
     let progress = output::Progress::of("files read");
     engine.refresh_telling(&move |done, total| progress.tell(done, total));
-    if engine.is_unsettled() {
+    if engine.needs_reconciling() {
         // A failure is in the journal, and must not keep the board from being shown.
-        let _ = engine.settle();
+        let _ = engine.reconcile();
     }
     Ok(engine)
 }

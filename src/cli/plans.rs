@@ -11,8 +11,9 @@ use serde_json::json;
 use super::args::{DryRun, Format};
 use super::output::{Exit, Out, warn};
 use super::projects::Projects;
-use super::{changes, json, look};
+use super::{changes, look};
 use crate::actions::Action;
+use crate::api::json;
 use crate::engine::{Engine, Options};
 use crate::model::{Plan, PlanRecord, PlanState, Snapshot, Text, brief};
 use crate::store::Store;
@@ -43,7 +44,7 @@ pub fn submit(out: &mut Out, options: Options, name: &Path, wait: bool, dry: Dry
         return changes::apply(out, options, action, dry.into());
     }
     let mut engine = Engine::open(options.clone())?;
-    let id = engine.perform(&changes::request(action, false), None)?.proposal.plan.context("the plan got no id")?;
+    let id = engine.apply(&changes::request(action, false), None)?.proposal.plan.context("the plan got no id")?;
     out.line(&id)?;
     out.finish()?;
     let snapshot = engine.snapshot();

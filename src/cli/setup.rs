@@ -10,15 +10,16 @@ use serde_json::json;
 use super::args::{Cli, DryRun, Format};
 use super::output::{Exit, Out};
 use super::projects::Projects;
-use super::{Examiner, changes, json, look};
+use super::{Examiner, changes, look};
 use crate::actions::{Action, Step};
+use crate::api::json;
 use crate::config;
 use crate::engine::{Engine, Options, Watch};
-use crate::model::*;
+use crate::model::{Agent, Freshness, Role, State, TaskView, Text, count, plain_word};
 
 pub fn init(out: &mut Out, options: Options, dry: DryRun) -> Result<()> {
     let (mut engine, request) = (Engine::open(options)?, changes::request(Action::Init, false));
-    let proposal = if dry.dry_run { engine.preview(&request)? } else { engine.perform(&request, None)?.proposal };
+    let proposal = if dry.dry_run { engine.preview(&request)? } else { engine.apply(&request, None)?.proposal };
     changes::print(out, &proposal, dry.dry_run)?;
     match proposal.steps.first() {
         Some(Step::Configure(text)) if dry.dry_run => out.line(format_args!("\n{}", text.trim_end())),
@@ -35,7 +36,7 @@ pub fn trust(out: &mut Out, options: Options, dry: DryRun) -> Result<()> {
     };
     out.line(format_args!("{}\n", untrusted.text.trim_end()))?;
     if !dry.dry_run {
-        engine.perform(&request, Some(proposal.revision))?;
+        engine.apply(&request, Some(proposal.revision))?;
     }
     changes::print(out, &proposal, dry.dry_run)
 }
@@ -118,11 +119,9 @@ fn diagnose(out: &mut Out, engine: &Engine) -> Result<()> {
     out.line("\nWhere we looked")?;
     let places = snapshot.looked.iter().map(|place| {
         let inside = snapshot
-            .entries
+            .tasks
             .iter()
-            .filter(|entry| {
-                entry.file.path.starts_with(&place.path) && [entry.source, "--source"].contains(&place.source)
-            })
+            .filter(|task| task.file.path.starts_with(&place.path) && [task.source, "--source"].contains(&place.source))
             .count();
         let found = match inside {
             0 if place.found => "found".into(),
@@ -133,13 +132,13 @@ fn diagnose(out: &mut Out, engine: &Engine) -> Result<()> {
     });
     out.table("  ", places)?;
     let ledger = etcetera::home_dir().unwrap_or_default().join(crate::sources::REEVE_LEDGER);
-    if ledger.exists() && !snapshot.entries.iter().any(|entry| entry.source == "reeve") {
+    if ledger.exists() && !snapshot.tasks.iter().any(|task| task.source == "reeve") {
         out.line(format_args!("\nREEVE's ledger belongs to no project. To see it, add --source {}", ledger.display()))?;
     }
 
-    let mut unknown: BTreeMap<Text, Vec<&Entry>> = BTreeMap::new();
-    for entry in snapshot.entries.iter().filter(|entry| entry.state == State::Unknown && !entry.status.is_empty()) {
-        unknown.entry(plain_word(&entry.status)).or_default().push(entry);
+    let mut unknown: BTreeMap<Text, Vec<&TaskView>> = BTreeMap::new();
+    for task in snapshot.tasks.iter().filter(|task| task.state == State::Unknown && !task.status.is_empty()) {
+        unknown.entry(plain_word(&task.status)).or_default().push(task);
     }
     if !unknown.is_empty() {
         let states = State::ALL.map(State::name)[..State::ALL.len() - 1].join(", ");

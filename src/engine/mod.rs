@@ -1,12 +1,13 @@
 //! Owns a project's snapshot, and is the only route to a change.
 
-mod alerter;
-mod execute;
-mod failures;
-mod perform;
-mod session;
+mod alerts;
+mod apply;
+mod failing_logs;
+mod project;
+mod steps;
 mod supervise;
-mod surroundings;
+mod thread;
+mod watch;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -15,12 +16,17 @@ use std::sync::Arc;
 use anyhow::Result;
 use foldhash::HashMap;
 
-pub use alerter::Alerter;
-pub use perform::{Failure, Receipt, actor, settle_started};
-pub use session::{HEARTBEAT, Order, Session, Update, Watch};
+pub use alerts::Alerter;
+pub use apply::{Failure, Receipt, actor, reconcile_started};
 pub use supervise::supervise;
+pub use thread::{EngineCommand, EngineThread, EngineUpdate};
+pub use watch::{HEARTBEAT, Watch};
 
-use crate::model::*;
+use crate::infer::{Inputs, Observed, observe};
+use crate::model::{
+    Autopilot, Fact, Fault, Freshness, LocalTaskState, LogProgress, PlanText, Project, Records, Run, RunId, RunState,
+    SearchedPlace, Snapshot, SourceFile, TaskClock, Time, digest,
+};
 use crate::platform::{self, process};
 use crate::store::Store;
 use crate::workspace::Workspace;
@@ -46,7 +52,7 @@ pub struct Engine {
     files: Vec<Arc<SourceFile>>,
     /// The plans that the gates among `files` name.
     gated_plans: Vec<PathBuf>,
-    looked: Vec<Looked>,
+    looked: Vec<SearchedPlace>,
     records: Records,
     /// The store's revision that `records` reflect.
     revision: i64,
@@ -57,10 +63,10 @@ pub struct Engine {
     plan_files: HashMap<PathBuf, Result<Arc<PlanText>, Fault>>,
     /// The digests of the bytes behind `plan_files`.
     plan_digests: HashMap<PathBuf, u64>,
-    output: HashMap<RunId, Output>,
+    output: HashMap<RunId, LogProgress>,
     autopilot: Option<Autopilot>,
-    failures: failures::Cache,
-    naps: Vec<Range<Time>>,
+    failures: failing_logs::FailingLogs,
+    suspensions: Vec<Range<Time>>,
     snapshot: Arc<Snapshot>,
     /// Hears how many steps of a change are done, and of how many.
     pub progress: Box<dyn Fn(usize, usize) + Send + Sync>,
@@ -72,7 +78,7 @@ impl Engine {
         let store = Store::of_project(&options.root)?;
         let has_config = options.root.join(crate::config::PROJECT_FILE).exists();
         let trust = if has_config { store.read(|tables| tables.get(&())).unwrap_or_default() } else { None };
-        let project = surroundings::survey(&options, trust.as_ref())?;
+        let project = project::survey(&options, trust.as_ref())?;
         let elsewhere = [&options.sources[..], &project.settings.sources].concat();
         Ok(Engine {
             workspace: Workspace::new(&options.root, workspace::home().as_deref(), &elsewhere),
@@ -91,8 +97,8 @@ impl Engine {
             plan_digests: HashMap::default(),
             output: HashMap::default(),
             autopilot: None,
-            failures: failures::Cache::default(),
-            naps: Vec::new(),
+            failures: failing_logs::FailingLogs::default(),
+            suspensions: Vec::new(),
             snapshot: Arc::default(),
             progress: Box::new(|_, _| ()),
         })
@@ -102,7 +108,7 @@ impl Engine {
         &self.project
     }
 
-    /// For reading. Changes go through [`Engine::perform`].
+    /// For reading. Changes go through [`Engine::apply`].
     pub fn store(&self) -> &Store {
         &self.store
     }
@@ -159,7 +165,7 @@ impl Engine {
         let live = self.records.runs.values().filter(|run| run.state == RunState::Running);
         let output = live.filter_map(|run| {
             let log = run.log().metadata().ok()?;
-            Some((run.id, Output { bytes: log.len(), at: log.modified().ok()?.into() }))
+            Some((run.id, LogProgress { bytes: log.len(), at: log.modified().ok()?.into() }))
         });
         changed |= replace(&mut self.output, output.collect());
 
@@ -169,8 +175,12 @@ impl Engine {
     }
 
     fn look_around(&mut self) {
-        self.looked =
-            self.workspace.looked().into_iter().map(|(source, path, found)| Looked { source, path, found }).collect();
+        self.looked = self
+            .workspace
+            .looked()
+            .into_iter()
+            .map(|(source, path, found)| SearchedPlace { source, path, found })
+            .collect();
     }
 
     fn recall(&mut self) -> bool {
@@ -195,7 +205,7 @@ impl Engine {
 
     /// Reads the configuration again. If it has gone bad, the last good one stays and the fault is shown.
     fn resurvey(&mut self) -> bool {
-        let mut project = surroundings::survey(&self.options, self.records.trust.as_ref())
+        let mut project = project::survey(&self.options, self.records.trust.as_ref())
             .unwrap_or_else(|problem| Project { misconfigured: Some(problem), ..(*self.project).clone() });
         // The alert that says that trust is lost must go out through the command that was trusted.
         if project.untrusted.is_some() {
@@ -240,7 +250,7 @@ impl Engine {
             plan_files: &self.plan_files,
             output: self.output.clone(),
             exists: &|path| self.workspace.has(path),
-            naps: &self.naps,
+            suspensions: &self.suspensions,
             now: platform::now(),
         });
         snapshot.problems.extend(self.workspace.problems());
@@ -263,21 +273,24 @@ impl Engine {
         }
         let (unsaved, records, seen) = (&self.unsaved, &self.records, self.revision);
         let saved = self.store.write(|tables| {
-            for key in &unsaved.sightings {
-                match records.sightings.get(key) {
-                    Some(sighting) => tables.put(key, sighting)?,
-                    None => tables.remove::<Sighting>(key)?,
+            for key in &unsaved.clocks {
+                match records.clocks.get(key) {
+                    Some(clock) => tables.put(key, clock)?,
+                    None => tables.remove::<TaskClock>(key)?,
                 }
             }
-            for source in &unsaved.pulses {
-                tables.put(source, &records.pulses[source])?;
+            for source in &unsaved.activity {
+                tables.put(source, &records.activity[source])?;
             }
             for (key, overlay) in &unsaved.lapsed {
-                tables.update(key, |mark: &mut Mark| drop(mark.overlay.take_if(|current| current == overlay)))?;
+                tables.update(key, |local: &mut LocalTaskState| {
+                    drop(local.overlay.take_if(|current| current == overlay))
+                })?;
             }
             for (key, old) in &unsaved.moved {
-                let forget =
-                    |mark: &mut Mark| mark.stand_in.iter_mut().filter(|it| *it == old).for_each(|it| it.file = None);
+                let forget = |local: &mut LocalTaskState| {
+                    local.stand_in.iter_mut().filter(|it| *it == old).for_each(|it| it.file = None)
+                };
                 tables.update(key, forget)?;
             }
             Ok(tables.follows(seen))

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::{Engine, Options};
-use crate::model::{Agent, Key, Method, Run, RunId, Verdict, Work, indented, one_line};
-use crate::runs::{self, Judge, git};
+use crate::git;
+use crate::model::{Agent, Method, Run, RunId, RunKind, TaskKey, Verdict, indented, one_line};
+use crate::runs::{self, Judge};
 use crate::store::Store;
 use crate::verify::review::{self, Challenge};
 use crate::{platform, sources};
@@ -20,7 +21,7 @@ pub fn supervise(options: &Options, id: RunId) -> Result<()> {
     runs::supervise(&store, &options.root, id, &mut Results { root: &options.root, challenge: None })?;
     // The project is read only now, which keeps this process small for all the time that it waits.
     let sources = store.read(|tables| tables.get::<Run>(&id))?.map(|run| run.spec.sources).unwrap_or_default();
-    Engine::open(Options { sources, ..options.clone() })?.settle()
+    Engine::open(Options { sources, ..options.clone() })?.reconcile()
 }
 
 /// What each kind of run owes: a planner a plan, a critic findings, and a reviewer proof that it read the work.
@@ -31,7 +32,7 @@ struct Results<'a> {
 
 impl Judge for Results<'_> {
     fn instructions(&mut self, run: &Run, dir: &Path) -> String {
-        if run.spec.kind != Work::Review || run.spec.task.is_none() {
+        if run.spec.kind != RunKind::Review || run.spec.task.is_none() {
             return String::new();
         }
         // A preset's read-only mode may forbid commands, except that of codex, which sandboxes them.
@@ -43,13 +44,13 @@ impl Judge for Results<'_> {
 
     fn verdict(&self, run: &Run, result: Option<&[u8]>) -> Result<Option<Verdict>> {
         match (run.spec.kind, &run.spec.task, &self.challenge) {
-            (Work::Review, Some(task), Some(challenge)) => Ok(Some(reviewed(run, task, challenge, result))),
-            (Work::Review, ..) if run.spec.plan.is_some() => {
+            (RunKind::Review, Some(task), Some(challenge)) => Ok(Some(reviewed(run, task, challenge, result))),
+            (RunKind::Review, ..) if run.spec.plan.is_some() => {
                 let findings = review::findings(result.context("it gave no findings")?);
                 let findings = findings.context("its result does not count")?;
                 Ok(Some(Verdict { at: Some(platform::now()), method: Method::Review, findings, ..Verdict::default() }))
             }
-            (Work::Plan, ..) => {
+            (RunKind::Plan, ..) => {
                 let plan = sources::plan::parse(&run.result_file(), result.context("it gave no plan")?);
                 ensure!(!plan.context("its result is not a plan")?.tasks.is_empty(), "its plan has no tasks");
                 Ok(None)
@@ -93,7 +94,7 @@ impl Results<'_> {
     }
 }
 
-fn reviewed(run: &Run, task: &Key, challenge: &Challenge, result: Option<&[u8]>) -> Verdict {
+fn reviewed(run: &Run, task: &TaskKey, challenge: &Challenge, result: Option<&[u8]>) -> Verdict {
     let mut verdict = review::judge(result, challenge, task.id(), platform::now());
     verdict.source = task.source().into();
     if let Some(worktree) = &run.worktree {

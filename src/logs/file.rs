@@ -16,7 +16,7 @@ use memchr::{memchr, memrchr};
 use rustix::fs::OFlags;
 
 /// Rewrites one line of a file as any number of lines to show, which may be coloured.
-pub type Lens = Arc<dyn Fn(&str) -> String + Send + Sync>;
+pub type LineRenderer = Arc<dyn Fn(&str) -> String + Send + Sync>;
 
 const CELL: u64 = 16 << 10;
 /// A lens needs its lines whole, and an agent's events are long.
@@ -29,7 +29,7 @@ pub struct Log {
     path: PathBuf,
     /// The folder that the path must not lead out of.
     within: Option<PathBuf>,
-    pub(super) lens: Option<Lens>,
+    pub(super) lens: Option<LineRenderer>,
     len: u64,
     /// The last bytes, which tell a file that grew from one that was written afresh.
     ending: Vec<u8>,
@@ -37,7 +37,7 @@ pub struct Log {
 
 /// What has happened to a file since the last look.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
+pub enum LogChange {
     None,
     Grew,
     /// Every earlier offset is now meaningless.
@@ -79,7 +79,7 @@ impl Log {
         Ok(log)
     }
 
-    pub fn through(self, lens: Option<Lens>) -> Log {
+    pub fn through(self, lens: Option<LineRenderer>) -> Log {
         Log { lens, ..self }
     }
 
@@ -106,20 +106,20 @@ impl Log {
     }
 
     /// Looks at the file again. The old file's last lines are reported before its replacement is.
-    pub fn refresh(&mut self) -> Change {
-        let Ok(held) = self.file.metadata() else { return Change::Gone };
+    pub fn refresh(&mut self) -> LogChange {
+        let Ok(held) = self.file.metadata() else { return LogChange::Gone };
         let rewritten = held.len() < self.len || self.last_bytes() != self.ending;
         if rewritten || held.len() > self.len {
             self.measure();
-            return if rewritten { Change::Truncated } else { Change::Grew };
+            return if rewritten { LogChange::Truncated } else { LogChange::Grew };
         }
         if fs::metadata(&self.path).is_ok_and(|named| (named.dev(), named.ino()) == (held.dev(), held.ino())) {
-            return Change::None;
+            return LogChange::None;
         }
-        let Ok(file) = open(&self.path, self.within.as_deref()) else { return Change::Gone };
+        let Ok(file) = open(&self.path, self.within.as_deref()) else { return LogChange::Gone };
         self.file = file;
         self.measure();
-        Change::Replaced
+        LogChange::Replaced
     }
 
     /// Reads into `buffer`, whose memory is reused. What a truncation has taken meanwhile is left out.
@@ -243,14 +243,14 @@ mod tests {
             change(file.path());
             (log.refresh(), String::from_utf8(log.line(0)).unwrap())
         };
-        assert_eq!(after(&|_| ()), (Change::None, "one\n".into()));
-        assert_eq!(after(&|path| fs::write(path, "one\ntwo\n").unwrap()), (Change::Grew, "one\n".into()));
+        assert_eq!(after(&|_| ()), (LogChange::None, "one\n".into()));
+        assert_eq!(after(&|path| fs::write(path, "one\ntwo\n").unwrap()), (LogChange::Grew, "one\n".into()));
         assert_eq!(
             after(&|path| fs::write(path, "a longer one\n").unwrap()),
-            (Change::Truncated, "a longer one\n".into())
+            (LogChange::Truncated, "a longer one\n".into())
         );
-        assert_eq!(after(&|path| fs::remove_file(path).unwrap()), (Change::Gone, "a longer one\n".into()));
-        assert_eq!(after(&|path| fs::write(path, "new\n").unwrap()), (Change::Replaced, "new\n".into()));
+        assert_eq!(after(&|path| fs::remove_file(path).unwrap()), (LogChange::Gone, "a longer one\n".into()));
+        assert_eq!(after(&|path| fs::write(path, "new\n").unwrap()), (LogChange::Replaced, "new\n".into()));
     }
 
     #[test]
@@ -263,7 +263,7 @@ mod tests {
         let mut log = Log::open(Path::new("a.log"), Some(&root)).unwrap();
         fs::remove_file(root.join("a.log")).unwrap();
         symlink(&secret, root.join("a.log")).unwrap();
-        assert_eq!((log.refresh(), log.line(0)), (Change::Gone, b"fine\n".into()));
+        assert_eq!((log.refresh(), log.line(0)), (LogChange::Gone, b"fine\n".into()));
         for path in [Path::new("a.log"), Path::new("../secret"), &secret] {
             let refusal = contained(&root, path).unwrap_err().to_string();
             assert_eq!(refusal, format!("{} leads outside the project, so it is not opened", path.display()));

@@ -10,7 +10,7 @@ use std::path::Path;
 
 pub use clean::{coloured, plain};
 pub use errors::{diagnostics, errors};
-pub use file::{Change, Lens, Log, contained};
+pub use file::{LineRenderer, Log, LogChange, contained};
 pub use find::{Finder, Unfinished, pattern};
 pub use survey::Survey;
 

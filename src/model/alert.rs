@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::*;
+use super::{Attention, AttentionKind, Autopilot, Mode, RunState, Snapshot, State, TaskView, Text, count, one_line};
 
 /// How a pause for the budget begins, which tells its alert from that of other pauses.
 pub const BUDGET_REACHED: &str = "budget reached";
@@ -28,18 +28,18 @@ pub fn alerts(snapshot: &Snapshot) -> Vec<Alert> {
         |id, kind, text: String| Alert { id, kind, task: None, text: one_line(&text).into(), patience: Duration::ZERO };
     let driving = snapshot.autopilot.as_ref().is_some_and(|pilot| pilot.alive && pilot.shift.mode == Mode::Drive);
     let mut all = Vec::new();
-    for entry in snapshot.entries.iter().filter(|entry| !entry.folded) {
+    for view in snapshot.tasks.iter().filter(|view| !view.folded) {
         // A failed round that the autopilot will retry or block needs nobody yet.
         let in_hand =
-            |kind| kind == Need::Failed && driving && entry.own_round().is_some_and(|run| run.spec.unattended);
-        for Attention { kind, why } in entry.attention().iter().filter(|attention| !in_hand(attention.kind)) {
-            let id = if *kind == Need::Stalled {
-                format!("stalled {}", entry.source)
+            |kind| kind == AttentionKind::Failed && driving && view.own_round().is_some_and(|run| run.spec.unattended);
+        for Attention { kind, why } in view.attention().iter().filter(|attention| !in_hand(attention.kind)) {
+            let id = if *kind == AttentionKind::Stalled {
+                format!("stalled {}", view.source)
             } else {
-                format!("{} {}", kind.name(), entry.key())
+                format!("{} {}", kind.name(), view.key())
             };
-            let text = format!("{} {}: {why}", entry.name(), entry.title);
-            all.push(Alert { task: Some(entry.id.clone()), ..alert(id, kind.name(), text) });
+            let text = format!("{} {}: {why}", view.name(), view.title);
+            all.push(Alert { task: Some(view.id.clone()), ..alert(id, kind.name(), text) });
         }
     }
     for plan in snapshot.pending_documents() {
@@ -68,18 +68,17 @@ pub fn alerts(snapshot: &Snapshot) -> Vec<Alert> {
 impl Snapshot {
     /// Some work is in flight or handed in, or could start.
     pub fn has_work_left(&self) -> bool {
-        let goes_on = |entry: &Entry| match entry.state {
+        let goes_on = |task: &TaskView| match task.state {
             State::Running | State::Verifying => true,
-            State::Failed => entry.own_round().is_some_and(|run| run.spec.unattended && run.state != RunState::Stopped),
-            _ => entry.ready && entry.approved,
+            State::Failed => task.own_round().is_some_and(|run| run.spec.unattended && run.state != RunState::Stopped),
+            _ => task.ready && task.approved,
         };
-        self.entries.iter().any(goes_on)
+        self.tasks.iter().any(goes_on)
     }
 
     /// The alert for the moment at which no work is left.
     pub fn finished_alert(&self) -> Alert {
-        let (done, left) =
-            (self.count(State::Done), self.entries.iter().filter(|entry| !entry.state.is_closed()).count());
+        let (done, left) = (self.count(State::Done), self.tasks.iter().filter(|view| !view.state.is_closed()).count());
         let rest = if left == 0 { String::new() } else { format!(", and {left} cannot go on without you") };
         let text = format!("The swarm has finished: {} done{rest}", count(done, "task"));
         Alert { id: format!("finished {done} {left}"), kind: "finished", task: None, text, patience: Duration::ZERO }

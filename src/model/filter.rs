@@ -3,7 +3,7 @@
 use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
-use super::{Entry, Need, State, plain_word};
+use super::{AttentionKind, State, TaskView, plain_word};
 
 /// Terms that must all hold. A term is fuzzy text or `field:value,value`, and `!` or `-` before it negates it.
 #[derive(Clone, Debug, Default)]
@@ -15,11 +15,11 @@ pub struct Filter {
 enum Term {
     /// With the runs of digits in it, which must be found as they are: 12 is not much like 21, nor like 102.
     Text(Atom, Vec<String>),
-    Field(Field, Vec<String>),
+    Field(FilterField, Vec<String>),
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Field {
+enum FilterField {
     Id,
     State,
     Role,
@@ -35,12 +35,12 @@ impl Filter {
             let (wanted, word) = word.strip_prefix(['!', '-']).map_or((true, word), |rest| (false, rest));
             let (name, values) = word.split_once(':').unwrap_or(("", word));
             let field = match name.to_ascii_lowercase().as_str() {
-                "id" => Field::Id,
-                "state" => Field::State,
-                "role" => Field::Role,
-                "source" => Field::Source,
-                "project" => Field::Project,
-                "needs" => Field::Needs,
+                "id" => FilterField::Id,
+                "state" => FilterField::State,
+                "role" => FilterField::Role,
+                "source" => FilterField::Source,
+                "project" => FilterField::Project,
+                "needs" => FilterField::Needs,
                 // Negated fuzzy text would hide nearly everything.
                 _ => {
                     let kind = if wanted { AtomKind::Fuzzy } else { AtomKind::Substring };
@@ -51,8 +51,10 @@ impl Filter {
             };
             let values: Vec<String> = values.split(',').map(|value| plain_word(value).into()).collect();
             let known: Vec<&str> = match field {
-                Field::State => State::ALL.map(State::name).into_iter().chain(["ready", "waiting", "stuck"]).collect(),
-                Field::Needs => Need::ALL.map(Need::name).into_iter().chain(["any"]).collect(),
+                FilterField::State => {
+                    State::ALL.map(State::name).into_iter().chain(["ready", "waiting", "stuck"]).collect()
+                }
+                FilterField::Needs => AttentionKind::ALL.map(AttentionKind::name).into_iter().chain(["any"]).collect(),
                 _ => return Ok((wanted, Term::Field(field, values))),
             };
             match values.iter().find(|value| !known.iter().any(|name| name.starts_with(value.as_str()))) {
@@ -68,18 +70,18 @@ impl Filter {
     }
 
     /// A test for the entries of the project with this name. It holds buffers, so make one for a whole list.
-    pub fn test<'a>(&'a self, project: &'a str) -> impl FnMut(&Entry) -> bool + 'a {
+    pub fn test<'a>(&'a self, project: &'a str) -> impl FnMut(&TaskView) -> bool + 'a {
         let (mut matcher, mut line, mut characters) = (None, String::new(), Vec::new());
-        move |entry| {
+        move |task| {
             self.terms.iter().all(|(wanted, term)| {
                 let holds = match term {
-                    Term::Field(field, values) => values.iter().any(|value| has(entry, project, *field, value)),
+                    Term::Field(field, values) => values.iter().any(|value| has(task, project, *field, value)),
                     Term::Text(atom, numbers) => {
                         line.clear();
-                        line.extend([entry.source, ":", &entry.id, " ", &entry.title]);
+                        line.extend([task.source, ":", &task.id, " ", &task.title]);
                         // The source counts only where it is asked for, or its letters would match every query.
                         let asked = atom.needle_text().chars().any(|c| c == ':');
-                        let text = if asked { &line } else { &line[entry.source.len() + 1..] };
+                        let text = if asked { &line } else { &line[task.source.len() + 1..] };
                         let matcher = matcher.get_or_insert_with(|| Matcher::new(Config::DEFAULT));
                         numbers.iter().all(|number| text.contains(number))
                             && atom.score(Utf32Str::new(text, &mut characters), matcher).is_some()
@@ -91,18 +93,18 @@ impl Filter {
     }
 }
 
-fn has(entry: &Entry, project: &str, field: Field, value: &str) -> bool {
+fn has(task: &TaskView, project: &str, field: FilterField, value: &str) -> bool {
     let is = |name: &str| name.starts_with(value);
     match field {
-        Field::Id => plain_word(&entry.id) == value,
-        Field::State => {
-            is(entry.state.name())
-                || (entry.state == State::Queued && is(if entry.ready { "ready" } else { "waiting" }))
-                || (is("stuck") && entry.needs(Need::Stuck).is_some())
+        FilterField::Id => plain_word(&task.id) == value,
+        FilterField::State => {
+            is(task.state.name())
+                || (task.state == State::Queued && is(if task.ready { "ready" } else { "waiting" }))
+                || (is("stuck") && task.needs(AttentionKind::Stuck).is_some())
         }
-        Field::Role => [entry.worker(), &entry.role].iter().any(|name| !name.is_empty() && is(&plain_word(name))),
-        Field::Source => is(entry.source),
-        Field::Project => is(&plain_word(project)),
-        Field::Needs => entry.attention().iter().any(|attention| is(attention.kind.name()) || value == "any"),
+        FilterField::Role => [task.worker(), &task.role].iter().any(|name| !name.is_empty() && is(&plain_word(name))),
+        FilterField::Source => is(task.source),
+        FilterField::Project => is(&plain_word(project)),
+        FilterField::Needs => task.attention().iter().any(|attention| is(attention.kind.name()) || value == "any"),
     }
 }

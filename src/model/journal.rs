@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Key, Mark, Patch, RunId, Sighting, Text, Time};
+use super::{LocalTaskState, Patch, RunId, TaskClock, TaskKey, Text, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -31,7 +31,7 @@ impl fmt::Display for Actor {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum JournalOutcome {
     /// Written before the first step. An entry that stays so was cut short.
     #[default]
     Begun,
@@ -41,21 +41,21 @@ pub enum Outcome {
     Undone,
 }
 
-impl Outcome {
+impl JournalOutcome {
     pub fn name(&self) -> &'static str {
         match self {
-            Outcome::Begun => "begun",
-            Outcome::Done => "done",
-            Outcome::Failed(_) => "failed",
-            Outcome::Refused(_) => "refused",
-            Outcome::Undone => "undone",
+            JournalOutcome::Begun => "begun",
+            JournalOutcome::Done => "done",
+            JournalOutcome::Failed(_) => "failed",
+            JournalOutcome::Refused(_) => "refused",
+            JournalOutcome::Undone => "undone",
         }
     }
 
     /// Why it failed or was refused.
     pub fn reason(&self) -> Option<&str> {
         match self {
-            Outcome::Failed(reason) | Outcome::Refused(reason) => Some(reason),
+            JournalOutcome::Failed(reason) | JournalOutcome::Refused(reason) => Some(reason),
             _ => None,
         }
     }
@@ -69,16 +69,16 @@ pub struct JournalEntry {
     pub actor: Actor,
     /// `resume`, `approve` and so on.
     pub action: Text,
-    pub tasks: Vec<Key>,
+    pub tasks: Vec<TaskKey>,
     pub summary: String,
     pub why: String,
     /// Each step, in words.
     pub steps: Vec<String>,
-    pub outcome: Outcome,
+    pub outcome: JournalOutcome,
     /// It records that something went wrong, however well the recording went.
     pub bad_news: bool,
     /// What `undo` would take back. It is empty where there is nothing.
-    pub traces: Vec<Trace>,
+    pub traces: Vec<UndoRecord>,
 }
 
 impl JournalEntry {
@@ -88,17 +88,17 @@ impl JournalEntry {
 
     /// It puts tasks in flight and has not finished, so their runs may never have started.
     pub fn may_strand_tasks(&self) -> bool {
-        self.outcome == Outcome::Begun && self.restarts_work()
+        self.outcome == JournalOutcome::Begun && self.restarts_work()
     }
 }
 
 /// Something that a change left behind, with what it takes to reverse it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Trace {
-    Task(Box<TaskTrace>),
+pub enum UndoRecord {
+    Task(Box<TaskUndo>),
     Created {
-        key: Key,
+        key: TaskKey,
         fingerprint: u64,
     },
     Decided {
@@ -110,12 +110,12 @@ pub enum Trace {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TaskTrace {
-    pub key: Key,
+pub struct TaskUndo {
+    pub key: TaskKey,
     pub epoch: Text,
     pub patches: Vec<Patch>,
-    pub before: Mark,
-    pub after: Mark,
+    pub before: LocalTaskState,
+    pub after: LocalTaskState,
     /// The task's clock before the change, so that a stuck task is stuck again after an undo.
-    pub sighting: Option<Sighting>,
+    pub clock: Option<TaskClock>,
 }

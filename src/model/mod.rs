@@ -1,59 +1,57 @@
-//! The vocabulary that every other module shares, and the inference over it.
+//! The vocabulary that every other module shares.
 //!
 //! It touches no file, clock or screen. What a file *declares* ([`Task`], [`Document`]) is kept apart from what
-//! we *infer* ([`Entry`], [`Snapshot`]).
+//! we *infer* ([`TaskView`], [`Snapshot`]).
 
 mod alert;
-mod approvals;
 mod attention;
-mod clocks;
 mod document;
 mod edit;
-mod entry;
-mod exhibit;
+mod evidence;
 mod filter;
 mod graph;
-mod infer;
 mod journal;
 mod plan;
+mod plan_review;
 mod project;
 mod records;
-mod report;
-mod review;
 mod role;
-mod roster;
 mod run;
 mod settings;
 mod snapshot;
 mod state;
 mod task;
+mod task_view;
 mod text;
 mod time;
 mod verdict;
 
-pub use alert::*;
-pub use attention::*;
-pub use clocks::*;
-pub use document::*;
-pub use edit::*;
-pub use entry::*;
-pub use exhibit::*;
-pub use filter::*;
-pub use graph::*;
-pub use infer::*;
-pub use journal::*;
-pub use plan::*;
-pub use project::*;
-pub use records::*;
-pub use report::Report;
-pub use review::*;
-pub use role::*;
-pub use roster::*;
-pub use run::*;
-pub use settings::*;
-pub use snapshot::*;
-pub use state::*;
-pub use task::*;
-pub use text::*;
-pub use time::*;
-pub use verdict::*;
+pub use alert::{Alert, BUDGET_REACHED, alerts};
+pub use attention::{Attention, AttentionKind};
+pub use document::{Document, Fact, Fault, Gate, GateDecision, Problem, SourceFile};
+pub use edit::{Edit, Move, Moves, Patch, Route};
+pub use evidence::{Evidence, EvidenceContent, OpenAt};
+pub use filter::Filter;
+pub use graph::{Graph, Schedule};
+pub use journal::{Actor, JournalEntry, JournalOutcome, TaskUndo, UndoRecord};
+pub use plan::{Decision, Plan, PlanOrigin, PlanRecord, PlanState, PlanText};
+pub use plan_review::{PlanCheck, PlanReview, difference, scopes_overlap};
+pub use project::{Freshness, Project, SearchedPlace, Untrusted};
+pub use records::{
+    Alerted, LastWrite, LocalTaskState, Mode, OwnWrite, Records, Shift, SourceActivity, StandIn, StateOverlay,
+    TaskClock, Trust,
+};
+pub use role::{Agent, Role, RoleStats, RunKind, role_stats};
+pub use run::{INTEGRATION_BRANCH, Process, Run, RunId, RunPlace, RunSpec, RunState, Usage, Worktree};
+pub use settings::{
+    AlertSettings, AutopilotSettings, Limits, RoleSettings, Settings, VerifyJob, VerifySettings, WorktreeSettings,
+};
+pub use snapshot::{Autopilot, FailingLog, IdIndex, LogProgress, NotFound, Snapshot};
+pub use state::{State, plain_word};
+pub use task::{Claim, Draft, Endpoint, Task, TaskDetails, TaskKey};
+pub use task_view::{DoneMessage, RecordedVerdict, TaskHistory, TaskView};
+pub use text::{
+    Text, count, digest, dollars, indented, is_harmless, line_at, names_a_file, one_line, printable, sha256, some_of,
+};
+pub use time::{Time, brief};
+pub use verdict::{Finding, Grade, Level, LevelStatus, Method, Verdict};

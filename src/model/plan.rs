@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Draft, Key, Text, Time};
+use super::{Draft, TaskKey, Text, Time};
 
 /// One revision of a plan, parsed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -69,7 +69,7 @@ pub struct PlanRecord {
     /// Covers `revision` and nothing else.
     pub decision: Option<Decision>,
     /// The tasks that belong to it.
-    pub tasks: Vec<Key>,
+    pub tasks: Vec<TaskKey>,
     /// The tasks left out of the last approval, which outlasts a new revision.
     pub refused: Vec<Text>,
     /// Approved tasks that are not yet known to exist. A crash leaves them here, to be created later.
@@ -109,4 +109,23 @@ pub struct Plan {
     pub note: String,
     /// The tasks that the approval does not cover.
     pub left_out: Vec<Text>,
+}
+
+impl Plan {
+    pub(crate) fn pending(id: Text, title: Text, origin: PlanOrigin, file: &std::path::Path, since: Time) -> Plan {
+        let (state, note) = (PlanState::Pending, String::new());
+        Plan {
+            id,
+            title,
+            origin,
+            state,
+            file: Some(file.into()),
+            content: None,
+            broken: None,
+            record: None,
+            since,
+            note,
+            left_out: Vec::new(),
+        }
+    }
 }

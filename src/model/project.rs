@@ -53,7 +53,7 @@ pub enum Freshness {
 
 /// A place where a source's files would be.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Looked {
+pub struct SearchedPlace {
     pub source: &'static str,
     pub path: PathBuf,
     pub found: bool,

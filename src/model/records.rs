@@ -8,15 +8,15 @@ use std::time::Duration;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{JournalEntry, Key, Patch, PlanRecord, Process, Run, RunId, State, Text, Time};
+use super::{JournalEntry, Patch, PlanRecord, Process, Run, RunId, State, TaskKey, Text, Time};
 
 /// The store's content, as inference reads it.
 #[derive(Clone, Debug, Default)]
 pub struct Records {
-    pub sightings: HashMap<Key, Sighting>,
-    pub marks: HashMap<Key, Arc<Mark>>,
+    pub clocks: HashMap<TaskKey, TaskClock>,
+    pub local_states: HashMap<TaskKey, Arc<LocalTaskState>>,
     /// By source.
-    pub pulses: HashMap<Text, Pulse>,
+    pub activity: HashMap<Text, SourceActivity>,
     /// By file.
     pub own_writes: HashMap<Text, OwnWrite>,
     pub runs: BTreeMap<RunId, Arc<Run>>,
@@ -30,7 +30,7 @@ pub struct Records {
 /// A task's clock. A board has one modification time for all its tasks, so we note when each one changed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Sighting {
+pub struct TaskClock {
     pub status: Text,
     pub owner: Text,
     pub epoch: Text,
@@ -50,8 +50,8 @@ pub struct Sighting {
 /// What our own actions have made of a task.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Mark {
-    pub overlay: Option<Overlay>,
+pub struct LocalTaskState {
+    pub overlay: Option<StateOverlay>,
     /// Notes that the task's format has no place for.
     pub notes: Vec<String>,
     /// Why we last blocked, failed or sent back the task.
@@ -74,12 +74,12 @@ pub struct Mark {
     /// A revision of its plan left it out.
     pub dropped: bool,
     pub stand_in: Option<StandIn>,
-    pub written: Option<Written>,
+    pub written: Option<LastWrite>,
 }
 
 /// A state that the file has no word for. It holds while the file's word stays the same.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Overlay {
+pub struct StateOverlay {
     pub word: Text,
     pub state: State,
     pub at: Time,
@@ -97,7 +97,7 @@ pub struct StandIn {
 /// Our last edit of a task, kept so that we notice when a writer with an old copy overwrites it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Written {
+pub struct LastWrite {
     pub at: Time,
     pub patches: Vec<Patch>,
     /// The fingerprint of the record that we changed.
@@ -105,7 +105,7 @@ pub struct Written {
     /// The modification time of the file that we replaced.
     pub base: Time,
     /// The task's clock before the edit. An old copy brings it back, since that is no sign of life.
-    pub clock: Option<Sighting>,
+    pub clock: Option<TaskClock>,
     pub epoch: Text,
 }
 
@@ -124,7 +124,7 @@ pub struct Alerted(pub Time);
 /// Whether a source's own orchestrator is at work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Pulse {
+pub struct SourceActivity {
     /// It has shown work in flight that we did not start, and has not been handed over since.
     pub orchestrated: bool,
     /// It has had work in flight since it was last all closed.

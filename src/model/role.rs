@@ -1,16 +1,17 @@
 //! Roles: who can be dispatched, and through which agent program.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Text;
+use super::{Run, Text};
 
 /// What a run is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Work {
+pub enum RunKind {
     Plan,
     #[default]
     Implement,
@@ -21,26 +22,26 @@ pub enum Work {
     Verify,
 }
 
-impl Work {
+impl RunKind {
     pub fn name(self) -> &'static str {
         match self {
-            Work::Plan => "plan",
-            Work::Implement => "implement",
-            Work::Test => "test",
-            Work::Review => "review",
-            Work::Research => "research",
-            Work::Verify => "verify",
+            RunKind::Plan => "plan",
+            RunKind::Implement => "implement",
+            RunKind::Test => "test",
+            RunKind::Review => "review",
+            RunKind::Research => "research",
+            RunKind::Verify => "verify",
         }
     }
 
     /// The agent may edit files. Every other kind gets its program's read-only mode.
     pub fn edits(self) -> bool {
-        matches!(self, Work::Implement | Work::Test)
+        matches!(self, RunKind::Implement | RunKind::Test)
     }
 
     /// The run judges work that someone else did.
     pub fn judges(self) -> bool {
-        matches!(self, Work::Test | Work::Review | Work::Verify)
+        matches!(self, RunKind::Test | RunKind::Review | RunKind::Verify)
     }
 }
 
@@ -83,7 +84,7 @@ impl fmt::Display for Agent {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Role {
     pub name: Text,
-    pub kind: Work,
+    pub kind: RunKind,
     /// One line for the list of roles.
     pub purpose: String,
     /// The opening of the role's prompt.
@@ -101,4 +102,45 @@ pub struct Role {
     pub worktree: Option<bool>,
     /// Where the role was defined: `built in`, or a file.
     pub origin: String,
+}
+
+/// How one role's runs have gone.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RoleStats {
+    pub role: Text,
+    pub runs: usize,
+    pub busy: usize,
+    pub queued: usize,
+    pub failures: usize,
+    pub timeouts: usize,
+    /// Of the runs that have ended.
+    pub p50: Option<Duration>,
+    pub p95: Option<Duration>,
+    /// `None` if no run reported any.
+    pub cost_usd: Option<f64>,
+}
+
+/// One row for each role that has run, by name.
+pub fn role_stats<'a>(runs: impl IntoIterator<Item = &'a Arc<Run>>) -> Vec<RoleStats> {
+    use super::RunState::{Failed, Lost, Queued, Running, TimedOut};
+    let mut runs: Vec<_> = runs.into_iter().collect();
+    runs.sort_by_key(|run| &run.spec.role);
+    let row = |runs: &[&Arc<Run>]| {
+        let count = |states: &[_]| runs.iter().filter(|run| states.contains(&run.state)).count();
+        let mut times: Vec<_> = runs.iter().filter_map(|run| run.elapsed(run.ended_at?)).collect();
+        times.sort_unstable();
+        let percentile = |percent: usize| times.get((times.len() * percent).div_ceil(100).checked_sub(1)?).copied();
+        RoleStats {
+            role: runs[0].spec.role.clone(),
+            runs: runs.len(),
+            busy: count(&[Running]),
+            queued: count(&[Queued]),
+            failures: count(&[Failed, Lost]),
+            timeouts: count(&[TimedOut]),
+            p50: percentile(50),
+            p95: percentile(95),
+            cost_usd: runs.iter().filter_map(|run| run.usage.cost_usd).reduce(|a, b| a + b),
+        }
+    };
+    runs.chunk_by(|a, b| a.spec.role == b.spec.role).map(row).collect()
 }

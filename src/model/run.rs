@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Grade, Key, Text, Time, Verdict, Work};
+use super::{Agent, Grade, RunKind, TaskKey, Text, Time, Verdict};
 
 /// Our own branch, into which accepted work is merged and from which new work starts.
 pub const INTEGRATION_BRANCH: &str = "swarmdeck/integration";
@@ -72,7 +72,7 @@ impl fmt::Display for RunState {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunSpec {
-    pub task: Option<Key>,
+    pub task: Option<TaskKey>,
     /// The file that the task was in, relative to the project root.
     pub task_file: PathBuf,
     /// The plan that a critic reads.
@@ -80,11 +80,11 @@ pub struct RunSpec {
     /// The task's title, or a planner's goal.
     pub title: Text,
     pub role: Text,
-    pub kind: Work,
+    pub kind: RunKind,
     /// The stream format of the output; `None` for plain text.
     pub agent: Option<Agent>,
     pub command: Vec<String>,
-    pub place: Place,
+    pub place: RunPlace,
     pub timeout: Duration,
     pub max_runs: u32,
     pub role_max_runs: Option<u32>,
@@ -103,7 +103,7 @@ pub struct RunSpec {
 /// Where a run's command starts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Place {
+pub enum RunPlace {
     #[default]
     Root,
     /// A folder that exists: someone else's worktree for the task.
@@ -188,7 +188,7 @@ impl Run {
 
     /// It was to implement something, and left its worktree as it was.
     pub fn changed_nothing(&self) -> bool {
-        self.spec.kind == Work::Implement && self.worktree.as_ref().is_some_and(|tree| tree.changed == Some(false))
+        self.spec.kind == RunKind::Implement && self.worktree.as_ref().is_some_and(|tree| tree.changed == Some(false))
     }
 
     /// How it ended, to follow its name: `timed out: no result after 30m`.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
-use super::{Agent, Endpoint, State, Text, Work, plain_word};
+use super::{Agent, Endpoint, RunKind, State, Text, plain_word};
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -86,7 +86,7 @@ impl Default for Limits {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct RoleSettings {
-    pub kind: Option<Work>,
+    pub kind: Option<RunKind>,
     pub agent: Option<Agent>,
     pub command: Vec<String>,
     pub args: Vec<String>,

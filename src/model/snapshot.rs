@@ -4,7 +4,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::*;
+use super::{
+    Agent, Freshness, Graph, JournalEntry, Plan, PlanOrigin, PlanState, Problem, Project, RecordedVerdict, Role,
+    RoleStats, Run, RunId, RunKind, Schedule, SearchedPlace, Settings, Shift, State, TaskKey, TaskView, Text, Time,
+    some_of,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
@@ -12,19 +16,19 @@ pub struct Snapshot {
     /// When it was inferred.
     pub at: Time,
     /// In the order of the sources, their files and the records in them.
-    pub entries: Vec<Entry>,
-    /// Over `entries`.
+    pub tasks: Vec<TaskView>,
+    /// Over `tasks`.
     pub graph: Graph,
     /// Groups of unfinished entries that wait on each other.
     pub cycles: Vec<Vec<usize>>,
     /// Those that await a decision first, then the newest.
     pub plans: Vec<Plan>,
     /// Newest first.
-    pub verdicts: Vec<Ruling>,
+    pub verdicts: Vec<RecordedVerdict>,
     /// Oldest first.
     pub runs: Vec<Arc<Run>>,
     /// How each live run's output has grown.
-    pub output: HashMap<RunId, Output>,
+    pub output: HashMap<RunId, LogProgress>,
     /// What each [failing log](Snapshot::failing_log) says, by entry.
     pub failures: HashMap<usize, Arc<FailingLog>>,
     /// The latest entries, oldest first.
@@ -37,7 +41,7 @@ pub struct Snapshot {
     pub unreadable: Vec<Problem>,
     /// Things to know about a whole source, though nothing is broken.
     pub notices: Vec<String>,
-    pub looked: Vec<Looked>,
+    pub looked: Vec<SearchedPlace>,
     /// Sources that have shown work in flight that we did not start, and have not been handed over.
     pub orchestrated: Vec<Text>,
     pub freshness: Freshness,
@@ -45,10 +49,10 @@ pub struct Snapshot {
     /// The current or latest shift.
     pub shift: Option<Arc<Shift>>,
     /// From each entry to its parent.
-    pub(super) family: Graph,
+    pub(crate) family: Graph,
     /// The next moment at which the passing of time alone changes who needs attention.
     pub next_deadline: Option<Time>,
-    pub(super) index: Index,
+    pub(crate) index: IdIndex,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -60,7 +64,7 @@ pub struct FailingLog {
 
 /// A live run's log, as last seen.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Output {
+pub struct LogProgress {
     pub bytes: u64,
     pub at: Time,
 }
@@ -75,20 +79,19 @@ pub struct Autopilot {
 
 /// Finds entries by id. Tasks that share one are chained, so the common case costs no list.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Index {
+pub struct IdIndex {
     first: HashMap<Text, u32>,
     next: HashMap<u32, u32>,
 }
 
-impl Index {
-    pub fn new(entries: &[Entry]) -> Index {
-        let mut index = Index::default();
+impl IdIndex {
+    pub fn new(entries: &[TaskView]) -> IdIndex {
+        let mut index = IdIndex::default();
         index.first.reserve(entries.len());
         // Those put in last come first in a chain.
-        let of_kind =
-            |retired| entries.iter().enumerate().rev().filter(move |(_, entry)| entry.is_retired() == retired);
-        for (at, entry) in of_kind(true).chain(of_kind(false)) {
-            if let Some(later) = index.first.insert(entry.id.clone(), at as u32) {
+        let of_kind = |retired| entries.iter().enumerate().rev().filter(move |(_, task)| task.is_retired() == retired);
+        for (at, task) in of_kind(true).chain(of_kind(false)) {
+            if let Some(later) = index.first.insert(task.id.clone(), at as u32) {
                 index.next.insert(at as u32, later);
             }
         }
@@ -124,21 +127,21 @@ impl Snapshot {
 
     /// The first entry with this source and id.
     pub fn position(&self, source: &str, id: &str) -> Option<usize> {
-        self.index.with_id(id).find(|&at| self.entries[at].source == source)
+        self.index.with_id(id).find(|&at| self.tasks[at].source == source)
     }
 
-    pub fn position_of(&self, key: &Key) -> Option<usize> {
+    pub fn position_of(&self, key: &TaskKey) -> Option<usize> {
         self.position(key.source(), key.id())
     }
 
-    pub fn entry(&self, key: &Key) -> Option<&Entry> {
-        self.position_of(key).map(|at| &self.entries[at])
+    pub fn task(&self, key: &TaskKey) -> Option<&TaskView> {
+        self.position_of(key).map(|at| &self.tasks[at])
     }
 
     /// Every entry that `id` or `source:id` could mean.
     pub fn matching(&self, name: &str) -> Vec<usize> {
         let qualified = name.split_once(':').map(|(source, id)| {
-            self.index.with_id(id).filter(|&at| self.entries[at].source == source).collect::<Vec<_>>()
+            self.index.with_id(id).filter(|&at| self.tasks[at].source == source).collect::<Vec<_>>()
         });
         qualified.filter(|found| !found.is_empty()).unwrap_or_else(|| self.index.with_id(name).collect())
     }
@@ -146,21 +149,21 @@ impl Snapshot {
     /// The one entry that the operator's `id` or `source:id` means.
     pub fn find(&self, name: &str) -> Result<usize, NotFound> {
         let mut found = self.matching(name);
-        if found.iter().any(|&at| !self.entries[at].is_retired()) {
-            found.retain(|&at| !self.entries[at].is_retired());
+        if found.iter().any(|&at| !self.tasks[at].is_retired()) {
+            found.retain(|&at| !self.tasks[at].is_retired());
         }
-        let entries = || found.iter().map(|&at| &self.entries[at]);
+        let entries = || found.iter().map(|&at| &self.tasks[at]);
         match found[..] {
             [] => {
                 let broken = self.problems.first().map(|problem| format!(" in the files that can be read; {problem}"));
                 Err(NotFound::Unknown(name.into(), broken.unwrap_or_default()))
             }
             [only] => Ok(only),
-            [first, ..] if entries().all(|entry| entry.source == self.entries[first].source) => {
-                let places = entries().map(|entry| format!("{}:{}", entry.file.path.display(), entry.line));
+            [first, ..] if entries().all(|task| task.source == self.tasks[first].source) => {
+                let places = entries().map(|task| format!("{}:{}", task.file.path.display(), task.line));
                 Err(NotFound::Duplicate(name.into(), some_of(places)))
             }
-            _ => Err(NotFound::Ambiguous(name.into(), some_of(entries().map(|entry| entry.name())))),
+            _ => Err(NotFound::Ambiguous(name.into(), some_of(entries().map(|task| task.name())))),
         }
     }
 
@@ -171,18 +174,34 @@ impl Snapshot {
 
     /// The names of what an entry still waits on.
     pub fn unmet(&self, at: usize) -> Vec<Text> {
-        let open = self.graph.waits_on(at).map(|other| &self.entries[other]).filter(|other| other.state != State::Done);
-        open.map(Entry::name).chain(self.entries[at].story().unknown_dependencies.iter().cloned()).collect()
+        let open = self.graph.waits_on(at).map(|other| &self.tasks[other]).filter(|other| other.state != State::Done);
+        open.map(TaskView::name).chain(self.tasks[at].history().unknown_dependencies.iter().cloned()).collect()
+    }
+
+    /// Queued tasks that would wait for ever. Tools that only we read keep such dependencies as a matter of course.
+    pub fn dead_ends(&self) -> Option<String> {
+        let waiting = |(_, task): &(usize, &TaskView)| {
+            task.state == State::Queued && !task.ready && task.moves.read_only.is_none()
+        };
+        let dead_ends = self.tasks.iter().enumerate().filter(waiting).filter_map(|(at, task)| {
+            let shelved =
+                self.graph.waits_on(at).map(|other| &self.tasks[other]).find(|other| other.state == State::Shelved);
+            let unknown = task.history().unknown_dependencies.first().map(|name| format!("{name}, which is no task"));
+            let cause =
+                unknown.or_else(|| shelved.map(|other| format!("{}, which is {}", other.name(), other.status)))?;
+            Some(format!("{} (needs {cause})", task.name()))
+        });
+        Some(some_of(dead_ends)).filter(|names| !names.is_empty()).map(|names| format!("Can never start: {names}"))
     }
 
     /// The unfinished entries that wait on this one.
     pub fn held_up(&self, at: usize) -> impl Iterator<Item = usize> {
-        self.graph.holds(at).filter(|&held| !self.entries[held].state.is_closed())
+        self.graph.holds(at).filter(|&held| !self.tasks[held].state.is_closed())
     }
 
     /// Waves and the critical path of the work that is left.
     pub fn schedule(&self) -> Schedule {
-        self.graph.schedule(|at| !self.entries[at].state.is_closed())
+        self.graph.schedule(|at| !self.tasks[at].state.is_closed())
     }
 
     pub fn children(&self, at: usize) -> impl Iterator<Item = usize> {
@@ -191,11 +210,11 @@ impl Snapshot {
 
     /// A task that only stands for its children: it has some, none waits on it, and it names nobody to do it.
     pub fn is_umbrella(&self, at: usize) -> bool {
-        let entry = &self.entries[at];
+        let task = &self.tasks[at];
         let waits_on_it = |child| self.graph.waits_on(child).any(|other| other == at);
-        self.children(at).any(|child| self.entries[child].state != State::Shelved)
-            && entry.last_round().is_none()
-            && self.role(&entry.role).is_none_or(|role| role.kind == Work::Plan)
+        self.children(at).any(|child| self.tasks[child].state != State::Shelved)
+            && task.last_round().is_none()
+            && self.role(&task.role).is_none_or(|role| role.kind == RunKind::Plan)
             && !self.children(at).any(waits_on_it)
     }
 
@@ -209,8 +228,8 @@ impl Snapshot {
         self.agent_for(role) == Some(Agent::Kenaz) || role.worktree == Some(false)
     }
 
-    pub fn max_rounds(&self, entry: &Entry) -> u32 {
-        entry.max_attempts.filter(|&most| most > 0).unwrap_or(self.settings().limits.max_attempts)
+    pub fn max_rounds(&self, task: &TaskView) -> u32 {
+        task.max_attempts.filter(|&most| most > 0).unwrap_or(self.settings().limits.max_attempts)
     }
 
     pub fn run(&self, id: RunId) -> Option<&Arc<Run>> {
@@ -237,11 +256,11 @@ impl Snapshot {
 
     /// How many things wait for the operator. A decomposition is one thing.
     pub fn needing_operator(&self) -> usize {
-        let tasks = self.entries.iter().filter(|entry| !entry.attention().is_empty() && !entry.folded);
+        let tasks = self.tasks.iter().filter(|task| !task.attention().is_empty() && !task.folded);
         tasks.count() + self.pending_documents().count()
     }
 
     pub fn count(&self, state: State) -> usize {
-        self.entries.iter().filter(|entry| entry.state == state).count()
+        self.tasks.iter().filter(|task| task.state == state).count()
     }
 }

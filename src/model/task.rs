@@ -1,4 +1,4 @@
-//! A task as its file declares it. What we infer about it is in [`Entry`](super::Entry).
+//! A task as its file declares it. What we infer about it is in [`TaskView`](super::TaskView).
 
 use std::fmt;
 use std::path::PathBuf;
@@ -7,15 +7,15 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Moves, Need, State, Text, Time, digest};
+use super::{AttentionKind, Moves, State, Text, Time, digest};
 
 /// `source:id`: names a task for good, wherever its file moves.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Key(Text);
+pub struct TaskKey(Text);
 
-impl Key {
-    pub fn new(source: &str, id: &str) -> Key {
-        Key(Text::from_iter([source, ":", id]))
+impl TaskKey {
+    pub fn new(source: &str, id: &str) -> TaskKey {
+        TaskKey(Text::from_iter([source, ":", id]))
     }
 
     pub fn source(&self) -> &str {
@@ -31,7 +31,7 @@ impl Key {
     }
 }
 
-impl fmt::Display for Key {
+impl fmt::Display for TaskKey {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.pad(&self.0)
     }
@@ -68,13 +68,13 @@ pub struct Task {
     pub fingerprint: u64,
     /// What the format lets us write from this status.
     pub moves: Arc<Moves>,
-    /// Boxed, since most tasks of a large board have none of it. Use [`Task::more`].
-    pub more: Option<Box<More>>,
+    /// Boxed, since most tasks of a large board have none of it. Use [`Task::details`].
+    pub details: Option<Box<TaskDetails>>,
 }
 
 /// The less common things that a task declares.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct More {
+pub struct TaskDetails {
     pub acceptance: Vec<String>,
     pub scope_paths: Vec<String>,
     pub notes: Vec<String>,
@@ -99,7 +99,7 @@ pub struct More {
 /// A reason for attention that the source itself gives.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Claim {
-    pub need: Need,
+    pub need: AttentionKind,
     pub why: String,
     /// A deadline: the claim holds only once the clock has passed it.
     pub after: Option<Time>,
@@ -117,17 +117,17 @@ pub struct Endpoint {
 }
 
 impl Task {
-    pub fn key(&self) -> Key {
-        Key::new(self.source, &self.id)
+    pub fn key(&self) -> TaskKey {
+        TaskKey::new(self.source, &self.id)
     }
 
-    pub fn more(&self) -> &More {
-        static NOTHING: std::sync::LazyLock<More> = std::sync::LazyLock::new(More::default);
-        self.more.as_deref().unwrap_or(&NOTHING)
+    pub fn details(&self) -> &TaskDetails {
+        static NOTHING: std::sync::LazyLock<TaskDetails> = std::sync::LazyLock::new(TaskDetails::default);
+        self.details.as_deref().unwrap_or(&NOTHING)
     }
 
-    pub fn more_mut(&mut self) -> &mut More {
-        self.more.get_or_insert_default()
+    pub fn details_mut(&mut self) -> &mut TaskDetails {
+        self.details.get_or_insert_default()
     }
 
     /// The priority as a number, 0 being the most urgent, from `2`, `P2` or `medium`.
@@ -150,8 +150,8 @@ impl Task {
             description: self.description.to_string(),
             role: self.role.clone(),
             depends_on: self.depends_on.to_vec(),
-            acceptance: self.more().acceptance.clone(),
-            scope_paths: self.more().scope_paths.clone(),
+            acceptance: self.details().acceptance.clone(),
+            scope_paths: self.details().scope_paths.clone(),
             fields: Default::default(),
         }
     }

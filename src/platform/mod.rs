@@ -1,5 +1,6 @@
 //! Everything that depends on the operating system.
 
+pub mod command;
 pub mod files;
 pub mod process;
 

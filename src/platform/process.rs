@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
@@ -205,6 +205,15 @@ pub fn collect_children(pid: u32) -> Option<ExitStatus> {
 /// Sleeps until one of `processes` exits or `limit` has passed. It may return early.
 pub fn await_exit(processes: &[Process], limit: Option<Duration>) {
     sleep(None, processes, limit);
+}
+
+/// Sleeps until a child that has not been collected exits, or `limit` has passed. It may return early.
+pub(super) fn await_child(child: &Child, limit: Duration) {
+    #[cfg(target_os = "linux")]
+    if let Ok(notice) = rustix::process::pidfd_open(Pid::from_child(child), rustix::process::PidfdFlags::empty()) {
+        return sleep(Some(notice.as_fd()), &[], Some(limit));
+    }
+    thread::sleep(limit.min(Duration::from_millis(2)));
 }
 
 fn sleep(waker: Option<BorrowedFd>, processes: &[Process], limit: Option<Duration>) {

@@ -5,8 +5,9 @@ use std::io::BufReader;
 
 use anyhow::Result;
 
-use super::transcript::{self, Outcome};
-use super::{git, is_held, queue};
+use super::{is_held, queue};
+use crate::agents::transcript::{self, StreamSummary};
+use crate::git;
 use crate::model::{Agent, Process, Run, RunState, Time, one_line};
 use crate::platform::{now, process};
 use crate::store::Store;
@@ -43,7 +44,7 @@ pub(super) fn remains(store: &Store, supervisor: Process, spared: Option<Process
 }
 
 /// Copies into the run what its agent reported, however it ended, and returns the rest.
-pub(super) fn read_account(run: &mut Run) -> Outcome {
+pub(super) fn read_account(run: &mut Run) -> StreamSummary {
     let read = |agent| transcript::outcome(agent, BufReader::new(File::open(run.log()).ok()?), now()).ok();
     let outcome = run.spec.agent.and_then(read).unwrap_or_default();
     (run.usage, run.session) = (outcome.usage.clone(), outcome.session.clone());

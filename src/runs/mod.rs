@@ -4,10 +4,8 @@
 //! store is all that they share. Nothing here knows about task files.
 
 mod ending;
-pub mod git;
 mod queue;
 mod supervisor;
-pub mod transcript;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -18,6 +16,7 @@ use anyhow::{Context, Result};
 pub use ending::reap;
 pub use supervisor::{Judge, supervise};
 
+use crate::git;
 use crate::model::{Run, RunId, RunSpec, RunState, Time};
 use crate::platform::{self, process};
 use crate::store::Store;

@@ -27,7 +27,7 @@ pub(super) fn take_slot(store: &Store, id: RunId, signals: &Signals) -> Result<O
             let taken = admitted(&live).contains(&id).then(take).transpose()?;
             Ok((live, taken))
         })?;
-        let line = Line::of(&live);
+        let line = WaitingLine::of(&live);
         if taken.is_some() {
             line.wake_concerned();
             return Ok(taken);
@@ -44,7 +44,7 @@ pub(super) fn take_slot(store: &Store, id: RunId, signals: &Signals) -> Result<O
 
 /// To be called after a run has ended.
 pub(super) fn advance(store: &Store) -> Result<()> {
-    Line::of(&store.read(|tables| tables.live_runs())?).wake_concerned();
+    WaitingLine::of(&store.read(|tables| tables.live_runs())?).wake_concerned();
     Ok(())
 }
 
@@ -53,15 +53,15 @@ pub(super) fn nudge(run: &Run) {
 }
 
 /// The live runs, oldest first, and which of them must go on waiting.
-struct Line<'a> {
+struct WaitingLine<'a> {
     live: &'a [Run],
     waits: Vec<bool>,
 }
 
-impl<'a> Line<'a> {
-    fn of(live: &'a [Run]) -> Line<'a> {
+impl<'a> WaitingLine<'a> {
+    fn of(live: &'a [Run]) -> WaitingLine<'a> {
         let admitted = admitted(live);
-        Line { live, waits: live.iter().map(|run| !has_slot(run) && !admitted.contains(&run.id)).collect() }
+        WaitingLine { live, waits: live.iter().map(|run| !has_slot(run) && !admitted.contains(&run.id)).collect() }
     }
 
     fn follows_a_waiter(&self, place: usize) -> bool {
@@ -122,7 +122,7 @@ fn admitted(live: &[Run]) -> Vec<RunId> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Key, RunSpec, Time};
+    use crate::model::{RunSpec, TaskKey, Time};
 
     /// Runs numbered from 1, of which the first `holding` have a slot, with room for two.
     fn runs(total: u64, holding: u64) -> Vec<Run> {
@@ -151,14 +151,14 @@ mod tests {
         assert_eq!(starting(&live), [3]);
 
         let mut live = runs(3, 1);
-        live[..2].iter_mut().for_each(|run| run.spec.task = Some(Key::new("kenaz", "T-1")));
+        live[..2].iter_mut().for_each(|run| run.spec.task = Some(TaskKey::new("kenaz", "T-1")));
         assert_eq!(starting(&live), [3]);
     }
 
     #[test]
     fn a_parent_lends_its_slot_to_one_child_at_a_time() {
         let mut live = runs(5, 2);
-        live[0].spec.task = Some(Key::new("kenaz", "T-1"));
+        live[0].spec.task = Some(TaskKey::new("kenaz", "T-1"));
         live[3].spec = RunSpec { parent: Some(RunId(1)), role_max_runs: Some(2), ..live[0].spec.clone() };
         live[4].spec.parent = Some(RunId(1));
         assert_eq!(starting(&live), [4]);

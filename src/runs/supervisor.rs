@@ -13,10 +13,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::ending::{read_account, record, remains};
-use super::git::{self, Checkout};
-use super::transcript::Outcome;
 use super::{folder, get, hold, queue};
-use crate::model::{Place, Run, RunId, RunState, Verdict, Work, brief, one_line, some_of};
+use crate::agents::transcript::StreamSummary;
+use crate::git::{self, Checkout};
+use crate::model::{Run, RunId, RunKind, RunPlace, RunState, Verdict, brief, one_line, some_of};
 use crate::platform::now;
 use crate::platform::process::{self, Signals};
 use crate::store::Store;
@@ -97,7 +97,7 @@ struct Supervisor<'a> {
     signals: &'a Signals,
     /// This clock stands still while the machine is suspended, and ignores changes to the time of day.
     since: Instant,
-    /// `swarmdeck settle`, telling the task's file that the agent has started.
+    /// `swarmdeck reconcile`, telling the task's file that the agent has started.
     announcer: &'a mut Option<Child>,
 }
 
@@ -108,12 +108,13 @@ impl Supervisor<'_> {
         let instructions = judge.instructions(self.run, &dir);
         self.add_to_prompt(&instructions)?;
 
-        let to_tidy = checkout.as_ref().filter(|checkout| self.run.spec.kind == Work::Verify && checkout.is_clean());
+        let to_tidy = checkout.as_ref().filter(|checkout| self.run.spec.kind == RunKind::Verify && checkout.is_clean());
         let prompt = File::open(self.run.prompt_file()).context("cannot read the prompt")?;
         let pid = self.start(&self.run.spec.command.clone(), prompt.into())?;
         if self.run.spec.announces_start {
             // In a process of its own, so that this one never holds the project in memory while it waits.
-            *self.announcer = Command::new(process::own_program()?).arg("-C").arg(self.root).arg("settle").spawn().ok();
+            *self.announcer =
+                Command::new(process::own_program()?).arg("-C").arg(self.root).arg("reconcile").spawn().ok();
         }
         let exit = self.watch(pid);
         let leftovers = self.run.dir.join("leftovers");
@@ -146,7 +147,7 @@ impl Supervisor<'_> {
     fn dir(&self) -> PathBuf {
         match (&self.run.worktree, &self.run.spec.place) {
             (Some(worktree), _) => worktree.path.clone(),
-            (None, Place::Folder(folder)) => folder.clone(),
+            (None, RunPlace::Folder(folder)) => folder.clone(),
             (None, _) => self.root.to_owned(),
         }
     }
@@ -154,12 +155,12 @@ impl Supervisor<'_> {
     /// `None` if the run wants no worktree, or the project has no commit to make one from.
     fn prepare_worktree(&mut self) -> Result<Option<Checkout>> {
         let spec = self.run.spec.clone();
-        let (Place::Worktree { setup }, Some(task)) = (&spec.place, &spec.task) else { return Ok(None) };
+        let (RunPlace::Worktree { setup }, Some(task)) = (&spec.place, &spec.task) else { return Ok(None) };
         if !git::is_repository(self.root) {
             return Ok(None);
         }
         let checkout = Checkout::open(self.root, &self.store.place("worktrees")?, task.source(), task.id())?;
-        let conflicts = if spec.kind == Work::Implement { checkout.update()? } else { Vec::new() };
+        let conflicts = if spec.kind == RunKind::Implement { checkout.update()? } else { Vec::new() };
         if !conflicts.is_empty() {
             let files: String = conflicts.iter().map(|it| format!("- {}\n", one_line(&it.to_string_lossy()))).collect();
             self.add_to_prompt(&format!(
@@ -265,7 +266,7 @@ impl Supervisor<'_> {
         }
     }
 
-    fn hand_in(&mut self, checkout: &Checkout, outcome: &Outcome) -> Result<()> {
+    fn hand_in(&mut self, checkout: &Checkout, outcome: &StreamSummary) -> Result<()> {
         let Run { id, spec, worktree, .. } = &mut *self.run;
         let task = spec.task.as_ref().map_or("", |task| task.id());
         let subject = format!("{task}: {}", spec.title);

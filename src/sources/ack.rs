@@ -10,7 +10,7 @@ use super::patch::{self, Index};
 use super::record::{self, Record, folders, members};
 use super::syntax::{Editor, Fields, Node, Syntax, decode};
 use super::{Interest, Location, Source};
-use crate::model::{Document, Edit, Fault, Move, Moves, Need, Route, State, Text, Time, plain_word, some_of};
+use crate::model::{AttentionKind, Document, Edit, Fault, Move, Moves, Route, State, Text, Time, plain_word, some_of};
 
 pub struct Ack;
 
@@ -90,13 +90,16 @@ fn board(mut fields: Fields) -> Result<Document, Fault> {
     for mut record in records.into_iter().flat_map(|records| record::read_all("ack", records, &MOVES, fields.faults)) {
         let lacks = unproven(&record);
         read_rounds(&mut record);
-        record.more.acceptance.extend(record.fields.list::<String>(&["expected"]));
-        record.more.evidence = evidence(record.fields.node).flat_map(Node::items).filter_map(as_path).collect();
+        record.details.acceptance.extend(record.fields.list::<String>(&["expected"]));
+        record.details.evidence = evidence(record.fields.node).flat_map(Node::items).filter_map(as_path).collect();
         if let (State::Done, Some(lacks)) = (record.task.state, &lacks) {
-            record.claim(Need::Mismatch, format!("it is {}, but lacks {lacks}", record.task.status), None);
+            record.claim(AttentionKind::Mismatch, format!("it is {}, but lacks {lacks}", record.task.status), None);
         }
-        let standing =
-            Standing { status: record.task.status.clone(), last_round: record.more.rounds.len() >= MAX_ROUNDS, lacks };
+        let standing = Standing {
+            status: record.task.status.clone(),
+            last_round: record.details.rounds.len() >= MAX_ROUNDS,
+            lacks,
+        };
         let moves = |standing: &Standing| Arc::new(Moves { upkeep, ..standing.moves() });
         record.task.moves = shared.entry(standing).or_insert_with_key(moves).clone();
         tasks.push(record.finish());
@@ -104,12 +107,12 @@ fn board(mut fields: Fields) -> Result<Document, Fault> {
     Ok(record::board(tasks))
 }
 
-fn read_rounds(Record { fields, task, more }: &mut Record) {
+fn read_rounds(Record { fields, task, details }: &mut Record) {
     task.max_attempts = Some(MAX_ROUNDS as u32);
     let Some(mut dispatch) = fields.record(&["dispatch"]) else { return };
-    more.rounds = dispatch.list(&["rounds"]);
-    task.attempts = Some(more.rounds.len() as u32);
-    more.fields.extend(dispatch.rest());
+    details.rounds = dispatch.list(&["rounds"]);
+    task.attempts = Some(details.rounds.len() as u32);
+    details.fields.extend(dispatch.rest());
 }
 
 /// The values of a task's fields named `evidence…`, wherever ACK's agents put them.

@@ -8,7 +8,9 @@ use super::moves::read_only;
 use super::record::{self, Record, folders, has_extension};
 use super::syntax::{Faults, Fields, FromNode, Node, Syntax, decode};
 use super::{Interest, Location, Source};
-use crate::model::{Document, Fact, Fault, Finding, Method, Moves, Need, State, Text, Time, Verdict, plain_word};
+use crate::model::{
+    AttentionKind, Document, Fact, Fault, Finding, Method, Moves, State, Text, Time, Verdict, plain_word,
+};
 
 pub struct Atlas;
 
@@ -72,11 +74,11 @@ fn run(path: &Path, mut fields: Fields) -> Document {
     }
     if record.task.state == State::Blocked && is_active {
         let why = "this blocked run still holds the dispatch lock, so no other run can start";
-        record.claim(Need::Blocked, why, None);
-        record.more.claims.rotate_right(1);
+        record.claim(AttentionKind::Blocked, why, None);
+        record.details.claims.rotate_right(1);
     }
     if record.task.state != State::Running {
-        record.more.claims.retain(|claim| claim.need != Need::Stuck);
+        record.details.claims.retain(|claim| claim.need != AttentionKind::Stuck);
     }
     let facts = verdict.map(|verdict| Fact::Verdict(Arc::new(verdict))).into_iter().collect();
     Document { facts, ..record::one_task(record.finish()) }
@@ -85,7 +87,7 @@ fn run(path: &Path, mut fields: Fields) -> Document {
 /// Returns whether a dispatch is active.
 fn read_dispatch(record: &mut Record, dispatch: &mut Fields) -> bool {
     let next: Text = dispatch.or_empty(&["next_action"]);
-    record.more.fields.extend((!next.is_empty()).then(|| ("next_action".into(), next.clone())));
+    record.details.fields.extend((!next.is_empty()).then(|| ("next_action".into(), next.clone())));
     let Some(mut active) = dispatch.record(&["active"]) else {
         if plain_word(&next).starts_with("retry_") {
             (record.task.status, record.task.state) = (next, State::Failed);
@@ -93,7 +95,7 @@ fn read_dispatch(record: &mut Record, dispatch: &mut Fields) -> bool {
         return false;
     };
     (record.task.status, record.task.state) = (active.or_empty(&["phase"]), State::Running);
-    record.more.started_at = active.time(&["started_at"]);
+    record.details.started_at = active.time(&["started_at"]);
     if let Some(mut liveness) = active.record(&["liveness"]) {
         let status = plain_word(&liveness.or_empty::<Text>(&["status"]));
         let (deadline, missed) = match liveness.node(&["checkpoints"]) {
@@ -103,9 +105,9 @@ fn read_dispatch(record: &mut Record, dispatch: &mut Fields) -> bool {
         match liveness.time(&[deadline]) {
             _ if status == "handoff_ready" => {}
             _ if status == "stalled" => {
-                record.claim(Need::Stuck, "its server has marked the executor as stalled", None)
+                record.claim(AttentionKind::Stuck, "its server has marked the executor as stalled", None)
             }
-            Some(deadline) => record.claim(Need::Stuck, missed, Some(deadline)),
+            Some(deadline) => record.claim(AttentionKind::Stuck, missed, Some(deadline)),
             None => {}
         }
     }
@@ -130,14 +132,14 @@ fn read_cycle(record: &mut Record, cycle: &mut Fields) -> Option<Verdict> {
         let (at, action) = (step.time(&["timestamp"]), step.or_empty::<Text>(&["action"]));
         let outcome = step.or_empty::<Text>(&["validator_status"]);
         record
-            .more
+            .details
             .rounds
             .push(format!("{} {action}: {outcome}", at.as_ref().map(Time::to_string).unwrap_or_default()));
         judged_at = at.filter(|_| action == "complete").or(judged_at);
     }
     let (label, mut packet) = (cycle.get(&["last_verdict"]), cycle.record(&["findings_packet"]));
     let findings = packet.as_mut().map(|packet| packet.records(&["findings"]).into_iter().map(finding).collect());
-    record.more.fields.extend(packet.iter().flat_map(Fields::rest));
+    record.details.fields.extend(packet.iter().flat_map(Fields::rest));
     (label.is_some() || findings.is_some()).then(|| Verdict {
         task: record.task.id.clone(),
         source: record.task.source.into(),
@@ -152,9 +154,9 @@ fn read_cycle(record: &mut Record, cycle: &mut Fields) -> Option<Verdict> {
 fn read_gate(record: &mut Record, name: &str, gate: &Node) {
     let status = gate.text_at("status").unwrap_or_default();
     let detail = ["error", "next_action"].into_iter().find_map(|key| gate.text_at(key)).unwrap_or_default();
-    record.more.fields.push((format!("gate {name}").into(), status.into()));
+    record.details.fields.push((format!("gate {name}").into(), status.into()));
     if plain_word(status) == "blocked" && record.task.state != State::Done {
-        record.claim(Need::Blocked, format!("gate {name} is blocked: {detail}"), None);
+        record.claim(AttentionKind::Blocked, format!("gate {name} is blocked: {detail}"), None);
     }
 }
 

@@ -76,12 +76,12 @@ fn task(path: &Path, fields: Fields, body: &str) -> Document {
     }
     let stem = record::stem(path);
     let mut record = Record::read("backlog", fields, &MOVES).or_id(stem.split(" - ").next().unwrap_or_default());
-    let Record { fields, task, more } = &mut record;
+    let Record { fields, task, details } = &mut record;
     let mut time = |key| fields.get(&[key]).map(|Universal(time)| time);
     (task.created_at, task.updated_at) = (time("created_date"), time("updated_date"));
     task.fingerprint ^= digest(body);
     let description;
-    (description, more.acceptance) = split_body(body);
+    (description, details.acceptance) = split_body(body);
     task.description = description.trim().into();
     if folders(path).take(2).any(|folder| matches!(folder, "drafts" | "archive")) {
         task.state = State::Shelved;

@@ -73,7 +73,7 @@ fn issue(node: &Node, faults: &Faults) -> Option<Task> {
     // Whoever filed it, and not a worker.
     let filed_by = fields.get::<Text>(&["owner"]);
     let mut record = Record::read("beads", fields, &MOVES);
-    record.more.fields.extend(filed_by.map(|name| ("owner".into(), name)));
+    record.details.fields.extend(filed_by.map(|name| ("owner".into(), name)));
 
     let mut blockers = Vec::new();
     for link in links {
@@ -85,7 +85,7 @@ fn issue(node: &Node, faults: &Faults) -> Option<Task> {
         {
             "blocks" | "conditional_blocks" | "waits_for" => blockers.push(other.into()),
             "parent_child" => record.task.parent = other.into(),
-            kind => record.more.fields.push((kind.into(), other.into())),
+            kind => record.details.fields.push((kind.into(), other.into())),
         }
     }
     record.task.depends_on = blockers.into();

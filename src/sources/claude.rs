@@ -8,7 +8,7 @@ use compact_str::format_compact;
 use super::moves::read_only;
 use super::record::{self, Record, folders, has_extension};
 use super::syntax::{Node, Syntax};
-use super::{Interest, Location, Source, Tie};
+use super::{Interest, Location, Ownership, Source};
 use crate::model::{Document, Fault, Moves, SourceFile, State};
 
 pub struct Claude;
@@ -37,12 +37,12 @@ impl Source for Claude {
     }
 
     /// A team's list is the project's if one of its members works there.
-    fn tie(&self, path: &Path, bytes: &[u8], root: &Path) -> Tie {
+    fn ownership(&self, path: &Path, bytes: &[u8], root: &Path) -> Ownership {
         let works_here = |member: &Node| member.text_at("cwd").is_some_and(|cwd| Path::new(cwd).starts_with(root));
         let is_ours = record::looks_like(Syntax::Json, bytes, |team| team.items_at("members").iter().any(works_here));
         match (path.ancestors().nth(3), folders(path).next()) {
-            (Some(claude), Some(list)) if is_ours => Tie::Folder(claude.join("tasks").join(list)),
-            _ => Tie::Foreign,
+            (Some(claude), Some(list)) if is_ours => Ownership::Folder(claude.join("tasks").join(list)),
+            _ => Ownership::Foreign,
         }
     }
 
@@ -52,7 +52,7 @@ impl Source for Claude {
             if record.task.status.eq_ignore_ascii_case("deleted") {
                 record.task.state = State::Shelved;
             }
-            record.more.fields.extend(list_of(path).map(|list| ("list".into(), list.into())));
+            record.details.fields.extend(list_of(path).map(|list| ("list".into(), list.into())));
             Ok(record::one_task(record.finish()))
         })
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use super::moves::{Case, routes};
 use super::record::{self, Record, folders, has_extension, stem};
 use super::syntax::{Editor, Fields, FromNode, Node, Syntax, decode, yaml_document};
-use super::{Intake, Interest, Location, Source, patch};
+use super::{Interest, Location, NewTaskLocation, Source, patch};
 use crate::model::{Document, Draft, Edit, Endpoint, Fact, Fault, Move, Moves, State, Text, Time, names_a_file};
 
 pub struct Kenaz;
@@ -74,12 +74,12 @@ impl Source for Kenaz {
         editor.finish(bytes)
     }
 
-    fn intake(&self, id: &str) -> Result<Intake, Fault> {
+    fn new_task_location(&self, id: &str) -> Result<NewTaskLocation, Fault> {
         if !names_a_file(id) {
             let rule = "start with a letter or digit, use only those and - _ . and stay within 200 bytes";
             return Err(Fault::new(None, format!("the id “{id}” cannot name a file: {rule}")));
         }
-        Ok(Intake::OwnFile(Path::new(".kenaz/tasks/active").join(format!("{id}.yaml"))))
+        Ok(NewTaskLocation::OwnFile(Path::new(".kenaz/tasks/active").join(format!("{id}.yaml"))))
     }
 
     fn add(&self, bytes: &[u8], tasks: &[Draft], now: Time) -> Result<Vec<u8>, Fault> {
@@ -107,7 +107,7 @@ fn task(path: &Path, fields: Fields) -> Document {
     if status_implied {
         record.set_status(folder_status(path));
     }
-    let Record { fields, task, more } = &mut record;
+    let Record { fields, task, details } = &mut record;
     // Sharing is a write to one counter, which the reading threads would contend for: the usual case does it once.
     let (case, status_implied) = (Case::of(&task.status), status_implied && fields.node.at("status").is_none());
     if status_implied || !matches!(case, Case::Lower) {
@@ -119,9 +119,9 @@ fn task(path: &Path, fields: Fields) -> Document {
     if task.role.is_empty() {
         task.role = task.owner.clone();
     }
-    more.required_env = fields.list(&["required_env"]);
-    more.endpoints = fields.list(&["endpoints"]);
-    more.auto_verify = fields.or_empty(&["auto_verify"]);
+    details.required_env = fields.list(&["required_env"]);
+    details.endpoints = fields.list(&["endpoints"]);
+    details.auto_verify = fields.or_empty(&["auto_verify"]);
     record::one_task(record.finish())
 }
 

@@ -107,7 +107,7 @@ impl Interest {
 
 /// What a file in the home folder has to do with a project.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Tie {
+pub enum Ownership {
     Foreign,
     Ours,
     /// It says that the files in this folder are the project's.
@@ -124,7 +124,7 @@ pub struct Export {
 }
 
 /// What a source needs in order to add tasks.
-pub enum Intake {
+pub enum NewTaskLocation {
     /// Each task gets a file of its own, at this path.
     OwnFile(PathBuf),
     /// Tasks are added to this board.
@@ -147,8 +147,8 @@ pub trait Source: Sync {
     }
 
     /// Asked before reading a file in one of this source's locations in the home folder.
-    fn tie(&self, _path: &Path, _bytes: &[u8], _root: &Path) -> Tie {
-        Tie::Foreign
+    fn ownership(&self, _path: &Path, _bytes: &[u8], _root: &Path) -> Ownership {
+        Ownership::Foreign
     }
 
     fn export(&self) -> Option<Export> {
@@ -164,7 +164,7 @@ pub trait Source: Sync {
     }
 
     /// Where a new task with this id goes. An id that cannot safely name a file is an error.
-    fn intake(&self, _id: &str) -> Result<Intake, Fault> {
+    fn new_task_location(&self, _id: &str) -> Result<NewTaskLocation, Fault> {
         Err(self.only_read())
     }
 

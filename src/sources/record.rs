@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::syntax::{Faults, Fields, FrontMatter, Node, Syntax, conflict, decode_noting, front_matter, read_loosely};
-use crate::model::{Claim, Document, Draft, Fact, Fault, More, Moves, Need, State, Task, Text, Time};
+use crate::model::{AttentionKind, Claim, Document, Draft, Fact, Fault, Moves, State, Task, TaskDetails, Text, Time};
 
 pub const STATUS: &[&str] = &["status", "state"];
 pub const ID: &[&str] = &["id", "task_id"];
@@ -14,7 +14,7 @@ pub const ID: &[&str] = &["id", "task_id"];
 pub struct Record<'n> {
     pub fields: Fields<'n>,
     pub task: Task,
-    pub more: More,
+    pub details: TaskDetails,
 }
 
 impl<'n> Record<'n> {
@@ -42,16 +42,16 @@ impl<'n> Record<'n> {
             line: fields.node.line,
             fingerprint: fields.node.fingerprint(),
             moves: moves.clone(),
-            more: None,
+            details: None,
         };
-        let more = More {
+        let details = TaskDetails {
             acceptance: fields.list(&["acceptance", "acceptance_criteria"]),
             scope_paths: fields.list(&["scope_paths", "owns_paths"]),
             notes: fields.list(&["notes"]),
             started_at: fields.time(&["started_at"]),
-            ..More::default()
+            ..TaskDetails::default()
         };
-        Record { fields, task, more }
+        Record { fields, task, details }
     }
 
     /// For a record whose id is also given by where it lies.
@@ -67,21 +67,21 @@ impl<'n> Record<'n> {
     }
 
     /// A reason for attention that the source itself gives, from now or from a deadline.
-    pub fn claim(&mut self, need: Need, why: impl Into<String>, after: Option<Time>) {
-        self.more.claims.push(Claim { need, why: why.into(), after });
+    pub fn claim(&mut self, need: AttentionKind, why: impl Into<String>, after: Option<Time>) {
+        self.details.claims.push(Claim { need, why: why.into(), after });
     }
 
     pub fn finish(self) -> Task {
-        let Record { fields, mut task, mut more } = self;
+        let Record { fields, mut task, mut details } = self;
         if task.id.is_empty() {
             // Named by its line, so that it is still shown.
             fields.faults.add(fields.node.fault("this task has no id"));
             task.id = format!("line-{}", task.line).into();
         }
-        more.fields.extend(fields.rest());
-        more.fields.shrink_to_fit();
-        if more != More::default() {
-            task.more = Some(Box::new(more));
+        details.fields.extend(fields.rest());
+        details.fields.shrink_to_fit();
+        if details != TaskDetails::default() {
+            task.details = Some(Box::new(details));
         }
         task
     }

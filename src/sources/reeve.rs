@@ -8,9 +8,10 @@ use serde_json::json;
 use super::moves::read_only;
 use super::record::{self, Record};
 use super::syntax::{Editor, Fields, Node, Syntax, decode};
-use super::{Interest, Location, Source, Tie};
+use super::{Interest, Location, Ownership, Source};
 use crate::model::{
-    Document, Fact, Fault, Gate, GateDecision, Moves, Need, Run, RunSpec, RunState, State, Text, Time, role_stats,
+    AttentionKind, Document, Fact, Fault, Gate, GateDecision, Moves, Run, RunSpec, RunState, State, Text, Time,
+    role_stats,
 };
 
 pub struct Reeve;
@@ -42,13 +43,13 @@ impl Source for Reeve {
             || json.is_some_and(|root| root.text_at("plugin") == Some("reeve") || is_gate(root))
     }
 
-    fn tie(&self, _path: &Path, bytes: &[u8], root: &Path) -> Tie {
+    fn ownership(&self, _path: &Path, bytes: &[u8], root: &Path) -> Ownership {
         let in_project = |gate: &Node| gate.text_at("planPath").is_some_and(|plan| Path::new(plan).starts_with(root));
         // A gate that names the project and cannot be parsed is a problem of this project's.
         let is_elsewhere = record::looks_like(Syntax::Json, bytes, |gate| !in_project(gate));
         let is_ours = record::looks_like(Syntax::Json, bytes, in_project)
             || (!is_elsewhere && record::mentions(bytes, &[&format!("{}/", root.display())]));
-        if is_ours { Tie::Ours } else { Tie::Foreign }
+        if is_ours { Ownership::Ours } else { Ownership::Foreign }
     }
 
     fn read(&self, path: &Path, bytes: &[u8]) -> Result<Document, Fault> {
@@ -118,11 +119,11 @@ fn ledger(mut fields: Fields) -> Result<Document, Fault> {
 
 /// Completes the task, and returns it as a run for the statistics.
 fn sub_agent(record: &mut Record) -> Run {
-    let Record { fields, task, more } = record;
+    let Record { fields, task, details } = record;
     task.title = task.description.lines().next().unwrap_or_default().into();
     task.role = fields.or_empty(&["agent"]);
     task.parent = fields.or_empty(&["parentSessionID"]);
-    let (started_at, ended_at) = (more.started_at, fields.time(&["endedAt"]));
+    let (started_at, ended_at) = (details.started_at, fields.time(&["endedAt"]));
     (task.created_at, task.updated_at) = (started_at, ended_at.or(started_at));
     let (timed_out, is_uncertain) = (fields.or_empty(&["timedOut"]), fields.or_empty(&["statusUncertain"]));
     let reason = fields.node.text_at("reason").map(|reason| format!(": {reason}")).unwrap_or_default();
@@ -138,13 +139,13 @@ fn sub_agent(record: &mut Record) -> Run {
     let spec = RunSpec { role: task.role.clone(), ..RunSpec::default() };
     if timed_out {
         record.claim(
-            if is_running { Need::Stuck } else { Need::Failed },
+            if is_running { AttentionKind::Stuck } else { AttentionKind::Failed },
             format!("REEVE says it timed out{reason}"),
             None,
         );
     }
     if is_uncertain {
-        let need = if is_running { Need::Stuck } else { Need::Mismatch };
+        let need = if is_running { AttentionKind::Stuck } else { AttentionKind::Mismatch };
         record.claim(need, format!("REEVE is uncertain of its state{reason}"), None);
     }
     Run { spec, state, started_at, ended_at, ..Run::default() }

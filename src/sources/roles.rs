@@ -5,7 +5,7 @@ use std::path::Path;
 use super::record::{self, folders, has_extension};
 use super::syntax::{Fields, Node, Syntax, decode, front_matter, heading};
 use super::{Interest, Location, Source};
-use crate::model::{Agent, Document, Fact, Fault, Role, Text, Work};
+use crate::model::{Agent, Document, Fact, Fault, Role, RunKind, Text};
 
 pub struct Roles;
 
@@ -74,7 +74,7 @@ fn found(path: &Path, roles: impl IntoIterator<Item = Role>) -> Document {
         let model = if role.model == "inherit" { Text::default() } else { role.model.clone() };
         let kind = match (kind_of(&role.name), role.kind) {
             // A role that may not edit must not get an agent's editing mode, whatever its name.
-            (Some(Work::Test), Work::Research) => Work::Review,
+            (Some(RunKind::Test), RunKind::Research) => RunKind::Review,
             (named, own) => named.unwrap_or(own),
         };
         let instructions = role.instructions.replace("\r\n", "\n");
@@ -90,12 +90,12 @@ fn found(path: &Path, roles: impl IntoIterator<Item = Role>) -> Document {
     Document { facts: roles.into_iter().map(complete).collect(), ..Document::default() }
 }
 
-fn kind_of(name: &str) -> Option<Work> {
-    const STEMS: [(&[&str], Work); 4] = [
-        (&["review", "critic", "audit", "verifier", "validator"], Work::Review),
-        (&["planner", "architect"], Work::Plan),
-        (&["tester", "qa"], Work::Test),
-        (&["research", "explorer", "scout", "librarian"], Work::Research),
+fn kind_of(name: &str) -> Option<RunKind> {
+    const STEMS: [(&[&str], RunKind); 4] = [
+        (&["review", "critic", "audit", "verifier", "validator"], RunKind::Review),
+        (&["planner", "architect"], RunKind::Plan),
+        (&["tester", "qa"], RunKind::Test),
+        (&["research", "explorer", "scout", "librarian"], RunKind::Research),
     ];
     let name = name.to_lowercase();
     let has = |stem: &&str| name.split(|c: char| !c.is_alphanumeric()).any(|word| word.starts_with(stem));
@@ -110,7 +110,7 @@ fn agent_for(model: &str) -> Option<Agent> {
 
 fn agent(mut fields: Fields, prompt: &str) -> Role {
     Role {
-        kind: if forbids_editing(fields.node) { Work::Research } else { Work::Implement },
+        kind: if forbids_editing(fields.node) { RunKind::Research } else { RunKind::Implement },
         purpose: fields.or_empty::<String>(&["description"]).lines().next().unwrap_or_default().into(),
         instructions: prompt.trim().into(),
         model: fields.or_empty(&["model"]),
@@ -140,7 +140,7 @@ fn specialist(folder: &str, mut fields: Fields) -> Role {
     }
     let denies_editing = fields.node.items_at("deny").iter().any(|rule| rule.text() == Some("Edit"));
     let model = fields.record(&["defaults"]).and_then(|mut defaults| defaults.record(&["Task"])?.get(&["model"]));
-    let kind = if denies_editing { Work::Research } else { Work::Implement };
+    let kind = if denies_editing { RunKind::Research } else { RunKind::Implement };
     Role { name, kind, purpose, instructions, model: model.unwrap_or_default(), ..Role::default() }
 }
 

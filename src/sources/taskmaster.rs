@@ -77,7 +77,7 @@ fn complete(mut record: Record, whole: impl Fn(&str) -> Text) -> Task {
     if let Some(details) = record.fields.get::<String>(&["details"]) {
         record.task.description = [&*record.task.description, &details].join("\n\n").into();
     }
-    record.more.acceptance.extend(record.fields.get::<String>(&["testStrategy"]));
+    record.details.acceptance.extend(record.fields.get::<String>(&["testStrategy"]));
     let mut task = record.finish();
     for id in task.depends_on.iter_mut().chain([&mut task.id]) {
         *id = whole(id);

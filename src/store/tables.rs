@@ -8,7 +8,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::model::{
-    Alerted, JournalEntry, Key, Mark, OwnWrite, PlanRecord, Pulse, Records, Run, RunId, Shift, Sighting, Text, Trust,
+    Alerted, JournalEntry, LocalTaskState, OwnWrite, PlanRecord, Records, Run, RunId, Shift, SourceActivity, TaskClock,
+    TaskKey, Text, Trust,
 };
 
 /// A value with a table of its own.
@@ -27,9 +28,9 @@ macro_rules! records {
 }
 
 records! {
-    "sightings": Key => Sighting,
-    "marks": Key => Mark,
-    "pulses": Text => Pulse,
+    "sightings": TaskKey => TaskClock,
+    "marks": TaskKey => LocalTaskState,
+    "pulses": Text => SourceActivity,
     "own_writes": Text => OwnWrite,
     "runs": RunId => Run,
     "plans": Text => PlanRecord,
@@ -130,9 +131,9 @@ impl<'a> Tables<'a> {
             };
         }
         let newer = "WHERE revision > ?";
-        mirror!(Sighting, records.sightings, newer);
-        mirror!(Mark, records.marks, newer);
-        mirror!(Pulse, records.pulses, newer);
+        mirror!(TaskClock, records.clocks, newer);
+        mirror!(LocalTaskState, records.local_states, newer);
+        mirror!(SourceActivity, records.activity, newer);
         mirror!(OwnWrite, records.own_writes, newer);
         mirror!(Run, records.runs, newer);
         mirror!(PlanRecord, records.plans, newer);

@@ -8,8 +8,9 @@ use crossbeam_channel::{Sender, unbounded};
 
 use super::look::{Choice, Look};
 use super::sheets::{self, Sheet};
+use crate::agents::transcript;
+use crate::git;
 use crate::model::*;
-use crate::runs::{git, transcript};
 use crate::{logs, sources, workspace};
 
 pub enum Job {
@@ -18,7 +19,7 @@ pub enum Job {
         choice: Choice,
         known: u64,
     },
-    Glimpse(Exhibit),
+    Glimpse(Evidence),
     Head(Branch),
     /// Writes a plan's review on `sheet`.
     Review {
@@ -43,7 +44,7 @@ pub enum Job {
 
 pub enum Answer {
     Look(Box<Look>),
-    Glimpse(Exhibit, Option<String>),
+    Glimpse(Evidence, Option<String>),
     Head(Branch, Option<String>),
     Review((usize, Text), Reviewed),
     Report(Option<Time>, Arc<Sheet>),
@@ -95,9 +96,9 @@ impl Job {
     pub fn run(self, config_folder: &Path) -> Option<Answer> {
         Some(match self {
             Job::Look { choice, known } => Answer::Look(Look::load(config_folder, &choice, known)?.into()),
-            Job::Glimpse(exhibit) => {
-                let line = glimpse(&exhibit.subject);
-                Answer::Glimpse(exhibit, line)
+            Job::Glimpse(evidence) => {
+                let line = glimpse(&evidence.subject);
+                Answer::Glimpse(evidence, line)
             }
             Job::Head(branch) => {
                 let commit = git::head(&branch.root, &format!("refs/heads/{}", branch.name));
@@ -133,20 +134,22 @@ fn all_alerts(snapshot: &Snapshot) -> impl Iterator<Item = Alert> {
 }
 
 /// The line that failed, or else the last thing that was said.
-fn glimpse(subject: &Subject) -> Option<String> {
+fn glimpse(subject: &EvidenceContent) -> Option<String> {
     let (path, agent, landing) = match subject {
-        Subject::File { path, within, landing } => (logs::contained(within.as_ref()?, path).ok()?, None, *landing),
-        Subject::Output { path, agent, landing } => (path.clone(), *agent, *landing),
-        Subject::Diff { .. } => return None,
+        EvidenceContent::File { path, within, landing } => {
+            (logs::contained(within.as_ref()?, path).ok()?, None, *landing)
+        }
+        EvidenceContent::Output { path, agent, landing } => (path.clone(), *agent, *landing),
+        EvidenceContent::Diff { .. } => return None,
     };
     let text = match (agent, landing) {
         (Some(agent), _) => {
             let tail = logs::tail(&path, 20);
             tail.lines().rev().find_map(|line| transcript::items(agent, line).pop())?.text
         }
-        (None, Landing::FirstError) => logs::first_error(&path).or_else(|| logs::last_line(&path))?,
+        (None, OpenAt::FirstError) => logs::first_error(&path).or_else(|| logs::last_line(&path))?,
         // The end of a report or a picture says nothing.
-        (None, Landing::End) if path.extension().is_some_and(|kind| kind == "log" || kind == "txt") => {
+        (None, OpenAt::End) if path.extension().is_some_and(|kind| kind == "log" || kind == "txt") => {
             logs::last_line(&path)?
         }
         (None, _) => return None,

@@ -23,7 +23,7 @@ use anyhow::Result;
 use self::look::{Choice, Look};
 use crate::config;
 use crate::engine::Options;
-use crate::model::{Exhibit, Landing, Problem, Project, Subject};
+use crate::model::{Evidence, EvidenceContent, OpenAt, Problem, Project};
 
 /// Shows the projects together until the operator quits.
 pub fn run(projects: Vec<Options>) -> Result<()> {
@@ -32,8 +32,8 @@ pub fn run(projects: Vec<Options>) -> Result<()> {
 
 /// Shows one file in the viewer, at its end.
 pub fn view(file: &Path) -> Result<()> {
-    let subject = Subject::File { path: file.into(), within: None, landing: Landing::End };
-    runtime::run(Vec::new(), Some(Exhibit { label: file.display().to_string(), subject }))
+    let subject = EvidenceContent::File { path: file.into(), within: None, landing: OpenAt::End };
+    runtime::run(Vec::new(), Some(Evidence { label: file.display().to_string(), subject }))
 }
 
 /// What is wrong with the theme and keymap that a project would be shown with.

@@ -14,8 +14,8 @@ use super::jobs::{self, Job};
 use super::look::{Choice, Look};
 use super::terminal::{Input, Terminal};
 use super::{viewer, views};
-use crate::engine::{self, Options, Session, Update};
-use crate::model::{Exhibit, one_line};
+use crate::engine::{self, EngineThread, EngineUpdate, Options};
+use crate::model::{Evidence, one_line};
 use crate::{config, platform};
 
 /// A project that loads within this time is on the first frame, with no progress bar flashing before it.
@@ -46,7 +46,7 @@ impl From<io::Error> for End {
 struct Runtime {
     app: App,
     terminal: Terminal,
-    sessions: Vec<Session>,
+    sessions: Vec<EngineThread>,
     viewer: viewer::Worker,
     jobs: Sender<Job>,
     inbox: Receiver<Wake>,
@@ -54,7 +54,7 @@ struct Runtime {
     last_frame: Range<Instant>,
 }
 
-pub fn run(projects: Vec<Options>, file: Option<Exhibit>) -> Result<()> {
+pub fn run(projects: Vec<Options>, file: Option<Evidence>) -> Result<()> {
     let (sender, inbox) = unbounded();
     // Once the loop has ended nobody is listening, and that is no fault.
     let post = move |wake| _ = sender.send(wake);
@@ -65,8 +65,9 @@ pub fn run(projects: Vec<Options>, file: Option<Exhibit>) -> Result<()> {
     let mut sessions = Vec::new();
     for (project, options) in projects.iter().enumerate() {
         let post = post.clone();
-        sessions
-            .push(Session::start(options.clone(), move |update| message(&post, Message::Session(project, update)))?);
+        sessions.push(EngineThread::start(options.clone(), move |update| {
+            message(&post, Message::Session(project, update))
+        })?);
     }
     let (settings, folder) = (config::user_settings()?, config::user_folder().unwrap_or_default());
     let look =
@@ -130,12 +131,14 @@ impl Runtime {
         while let Ok(wake) = self.inbox.recv_deadline(due) {
             due = due.min(match &wake {
                 Wake::Message(Message::Answer(jobs::Answer::Alerts(_))) => due,
-                Wake::Message(Message::Session(_, Update::Loading { .. } | Update::Working { .. })) => {
+                Wake::Message(Message::Session(_, EngineUpdate::Loading { .. } | EngineUpdate::Working { .. })) => {
                     self.last_frame.end + PROGRESS
                 }
-                Wake::Message(Message::Session(_, Update::Snapshot(_))) if self.app.is_loading() => self.last_frame.end,
+                Wake::Message(Message::Session(_, EngineUpdate::Snapshot(_))) if self.app.is_loading() => {
+                    self.last_frame.end
+                }
                 // Files that never stop changing get a fifth of this thread, and keys find it free.
-                Wake::Message(Message::Session(_, Update::Snapshot(_))) => {
+                Wake::Message(Message::Session(_, EngineUpdate::Snapshot(_))) => {
                     self.last_frame.end + 4 * (self.last_frame.end - self.last_frame.start)
                 }
                 _ => self.last_frame.end,
@@ -158,10 +161,10 @@ impl Runtime {
             Wake::Terminal(Input::Panicked) => return Err(End::Panicked),
         };
         let effects = self.app.update(message, platform::now());
-        effects.into_iter().try_for_each(|effect| self.carry_out(effect))
+        effects.into_iter().try_for_each(|effect| self.apply_journalled(effect))
     }
 
-    fn carry_out(&mut self, effect: Effect) -> Result<(), End> {
+    fn apply_journalled(&mut self, effect: Effect) -> Result<(), End> {
         match effect {
             Effect::Order(project, order) => self.sessions[project].send(order),
             Effect::Job(job) => self.jobs.send(job).map_err(|_| End::Panicked)?,
@@ -189,7 +192,7 @@ impl Runtime {
         if size != self.app.size {
             self.take(Wake::Message(Message::Resize(size)))?;
         }
-        self.app.prepare().into_iter().try_for_each(|effect| self.carry_out(effect))?;
+        self.app.prepare().into_iter().try_for_each(|effect| self.apply_journalled(effect))?;
         self.terminal.set_mouse(self.app.wants_mouse())?;
         self.terminal.set_title(self.app.title())?;
         self.terminal.draw(|buffer| views::draw(&self.app, buffer, self.colour))?;

@@ -10,7 +10,7 @@ use tempfile::TempPath;
 use super::detect::{npm_script, text};
 use super::record::has_uncommitted_work;
 use super::runner::{Ending, tool};
-use super::{Checks, Outcome};
+use super::{Checks, LevelOutcome};
 use crate::logs;
 use crate::model::{LevelStatus, one_line};
 
@@ -27,7 +27,7 @@ impl Checks<'_> {
         self.job.commands.timeout_seconds.map_or(usual, |seconds| Duration::from_secs(seconds.get().into()))
     }
 
-    pub(super) fn level1(&self) -> Result<Outcome> {
+    pub(super) fn level1(&self) -> Result<LevelOutcome> {
         let (mut passed, mut tools) = (Vec::new(), Vec::new());
         let (mut flaky, mut untested, mut altered) = (false, false, None);
         let uncommitted = if has_uncommitted_work(&self.job.root) { ", with uncommitted changes" } else { "" };
@@ -63,17 +63,17 @@ impl Checks<'_> {
                 flaky |= retried;
             } else if !no_linter() {
                 let summary = format!("{name} failed: {}{}", ending.explain(&log), self.advice());
-                return Ok(Outcome::new(LevelStatus::Fail, tool(command), Some(ending.code()), summary));
+                return Ok(LevelOutcome::new(LevelStatus::Fail, tool(command), Some(ending.code()), summary));
             }
         }
         Ok(match (untested, passed.is_empty()) {
-            (true, _) => Outcome::hindered("no tests were found"),
-            (false, true) => Outcome::hindered("clippy is not installed"),
+            (true, _) => LevelOutcome::hindered("no tests were found"),
+            (false, true) => LevelOutcome::hindered("clippy is not installed"),
             (false, false) => {
                 let how = if flaky { ", the tests only on a second try" } else { "" };
                 let caveat = altered.as_ref().map(|what| format!(", but the task changed {what}")).unwrap_or_default();
                 let summary = format!("{} passed{how}{uncommitted}{caveat}", passed.join(", "));
-                Outcome { hindered: altered.is_some(), ..Outcome::passed(&tools.join(", "), flaky, summary) }
+                LevelOutcome { hindered: altered.is_some(), ..LevelOutcome::passed(&tools.join(", "), flaky, summary) }
             }
         })
     }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::service::{self, Launch};
-use super::{Checks, Outcome};
+use super::{Checks, LevelOutcome};
 use crate::model::{Endpoint, LevelStatus, count};
 
 /// For the whole level, from the service's start.
@@ -31,12 +31,12 @@ struct Probe {
 }
 
 impl Checks<'_> {
-    pub(super) fn level2(&mut self, port_conflicts: &mut Vec<String>) -> Result<Outcome> {
+    pub(super) fn level2(&mut self, port_conflicts: &mut Vec<String>) -> Result<LevelOutcome> {
         if self.job.endpoints.is_empty() {
-            return Ok(Outcome::idle("the task has no endpoints"));
+            return Ok(LevelOutcome::idle("the task has no endpoints"));
         }
         let Some(command) = self.start_command() else {
-            return Ok(Outcome::hindered("no command starts the service; set `start` under [verify]"));
+            return Ok(LevelOutcome::hindered("no command starts the service; set `start` under [verify]"));
         };
         let report = |report: Value| {
             let path = self.evidence.join("level2_probe.json");
@@ -44,10 +44,10 @@ impl Checks<'_> {
         };
         let service = match self.launch(command)? {
             Launch::Up(service) => service,
-            Launch::Taken(port) => return Ok(Outcome::port_taken(port, port_conflicts)),
+            Launch::Taken(port) => return Ok(LevelOutcome::port_taken(port, port_conflicts)),
             Launch::Failed { why, exit_code } => {
                 report(json!({"healthy": false, "error": why, "probes": []}))?;
-                return Ok(Outcome::no_service("http", &why, exit_code));
+                return Ok(LevelOutcome::no_service("http", &why, exit_code));
             }
         };
         let deadline = Instant::now() + LIMIT.saturating_sub(service.startup);
@@ -65,9 +65,9 @@ impl Checks<'_> {
         Ok(match failures.first() {
             Some(first) => {
                 let summary = format!("{} failed: {first}", count(failures.len(), "probe"));
-                Outcome::new(LevelStatus::Fail, "http", Some(1), summary)
+                LevelOutcome::new(LevelStatus::Fail, "http", Some(1), summary)
             }
-            None => Outcome::passed("http", false, format!("{} passed", count(probes.len(), "probe"))),
+            None => LevelOutcome::passed("http", false, format!("{} passed", count(probes.len(), "probe"))),
         })
     }
 }

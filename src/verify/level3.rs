@@ -13,7 +13,7 @@ use tempfile::NamedTempFile;
 use super::detect::{playwright_config, playwright_settings, text};
 use super::runner::Ending;
 use super::service::Launch;
-use super::{Checks, Outcome, Scope, files_under, is_foreign};
+use super::{Checks, LevelOutcome, Scope, files_under, is_foreign};
 use crate::logs;
 use crate::model::{LevelStatus, count};
 
@@ -30,13 +30,13 @@ const OBSTACLES: [(&str, &str); 5] = [
 ];
 
 impl Checks<'_> {
-    pub(super) fn level3(&mut self, port_conflicts: &mut Vec<String>) -> Result<Outcome> {
+    pub(super) fn level3(&mut self, port_conflicts: &mut Vec<String>) -> Result<LevelOutcome> {
         let specs = specs(&Scope::new(&self.job.scope_paths));
         let mut command = match &self.job.commands.e2e {
-            _ if specs.is_empty() => return Ok(Outcome::idle("the task has no specs")),
-            Some(command) if command.is_empty() => return Ok(Outcome::idle("turned off in the configuration")),
+            _ if specs.is_empty() => return Ok(LevelOutcome::idle("the task has no specs")),
+            Some(command) if command.is_empty() => return Ok(LevelOutcome::idle("turned off in the configuration")),
             Some(command) => command.clone(),
-            None => return Ok(Outcome::hindered("Playwright is not installed")),
+            None => return Ok(LevelOutcome::hindered("Playwright is not installed")),
         };
         let config = playwright_config(Path::new("."));
         let settings = playwright_settings(Path::new("."));
@@ -48,8 +48,10 @@ impl Checks<'_> {
             match self.launch(start)? {
                 Launch::Up(service) => self.service = Some(service),
                 // The specs would judge whatever holds the port.
-                Launch::Taken(port) => return Ok(Outcome::port_taken(port, port_conflicts)),
-                Launch::Failed { why, exit_code } => return Ok(Outcome::no_service("playwright", &why, exit_code)),
+                Launch::Taken(port) => return Ok(LevelOutcome::port_taken(port, port_conflicts)),
+                Launch::Failed { why, exit_code } => {
+                    return Ok(LevelOutcome::no_service("playwright", &why, exit_code));
+                }
             }
         }
 
@@ -78,12 +80,12 @@ impl Checks<'_> {
             // Playwright may have retried a test by itself.
             let flaky = retried || logs::tail(&log, 50).lines().any(|line| FLAKY.is_match(line));
             let how = if flaky { ", but only on a second try" } else { "" };
-            Outcome::passed("playwright", flaky, format!("{} passed{how}", count(specs.len(), "spec")))
+            LevelOutcome::passed("playwright", flaky, format!("{} passed{how}", count(specs.len(), "spec")))
         } else if let Some(why) = obstacle(&ending, &log) {
-            Outcome::hindered(why)
+            LevelOutcome::hindered(why)
         } else {
             let summary = format!("e2e failed: {}", ending.explain(&log));
-            Outcome::new(LevelStatus::Fail, "playwright", Some(ending.code()), summary)
+            LevelOutcome::new(LevelStatus::Fail, "playwright", Some(ending.code()), summary)
         })
     }
 

@@ -16,7 +16,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 pub use detect::detect;
-use record::Record;
+use record::ForsetiRecord;
 use runner::Runner;
 pub use scope::Scope;
 
@@ -33,7 +33,7 @@ pub fn run(job: &VerifyJob) -> Result<Verdict> {
     );
     let runner = Runner::new()?;
     let (branch, commit) = record::checkout();
-    let record = Record::begin(&job.root, &job.task)?;
+    let record = ForsetiRecord::begin(&job.root, &job.task)?;
     let unset = |name: &&String| env::var_os(name).is_none_or(|value| value.is_empty());
     let missing_env: Vec<String> = job.required_env.iter().filter(unset).cloned().collect();
 
@@ -44,12 +44,12 @@ pub fn run(job: &VerifyJob) -> Result<Verdict> {
     for number in 1..=3 {
         let started = Instant::now();
         let outcome = match (number, verdict.failed_level()) {
-            _ if !job.levels.contains(&number) => Outcome::idle(Level::NOT_ASKED_FOR),
-            (_, Some(failed)) => Outcome::idle(format!("level {} failed", failed.level)),
+            _ if !job.levels.contains(&number) => LevelOutcome::idle(Level::NOT_ASKED_FOR),
+            (_, Some(failed)) => LevelOutcome::idle(format!("level {} failed", failed.level)),
             (1, _) => checks.level1()?,
             _ if !missing_env.is_empty() => {
                 verdict.missing_env = missing_env.clone();
-                Outcome::hindered(format!("{} is not set", missing_env.join(", ")))
+                LevelOutcome::hindered(format!("{} is not set", missing_env.join(", ")))
             }
             (2, _) => checks.level2(&mut verdict.port_conflicts)?,
             _ => checks.level3(&mut verdict.port_conflicts)?,
@@ -93,41 +93,41 @@ struct Checks<'a> {
 }
 
 /// How one level went.
-struct Outcome {
+struct LevelOutcome {
     level: Level,
     /// There was something to check, and it could not be checked as it should. That is never a full pass.
     hindered: bool,
 }
 
-impl Outcome {
-    fn new(status: LevelStatus, tool: &str, exit_code: Option<i32>, summary: impl Into<String>) -> Outcome {
+impl LevelOutcome {
+    fn new(status: LevelStatus, tool: &str, exit_code: Option<i32>, summary: impl Into<String>) -> LevelOutcome {
         let (tool, summary) = (tool.into(), summary.into());
         let level = Level { level: 0, status, duration_ms: None, tool, summary, exit_code, flaky: false };
-        Outcome { level, hindered: false }
+        LevelOutcome { level, hindered: false }
     }
 
-    fn passed(tool: &str, flaky: bool, summary: impl Into<String>) -> Outcome {
-        let outcome = Outcome::new(LevelStatus::Pass, tool, Some(0), summary);
-        Outcome { level: Level { flaky, ..outcome.level }, ..outcome }
+    fn passed(tool: &str, flaky: bool, summary: impl Into<String>) -> LevelOutcome {
+        let outcome = LevelOutcome::new(LevelStatus::Pass, tool, Some(0), summary);
+        LevelOutcome { level: Level { flaky, ..outcome.level }, ..outcome }
     }
 
     /// Skipped with nothing to run.
-    fn idle(why: impl Into<String>) -> Outcome {
-        Outcome::new(LevelStatus::Skip, "", None, why)
+    fn idle(why: impl Into<String>) -> LevelOutcome {
+        LevelOutcome::new(LevelStatus::Skip, "", None, why)
     }
 
-    fn hindered(why: impl Into<String>) -> Outcome {
-        Outcome { hindered: true, ..Outcome::idle(why) }
+    fn hindered(why: impl Into<String>) -> LevelOutcome {
+        LevelOutcome { hindered: true, ..LevelOutcome::idle(why) }
     }
 
-    fn port_taken(port: String, conflicts: &mut Vec<String>) -> Outcome {
-        let outcome = Outcome::hindered(format!("{port} is taken"));
+    fn port_taken(port: String, conflicts: &mut Vec<String>) -> LevelOutcome {
+        let outcome = LevelOutcome::hindered(format!("{port} is taken"));
         conflicts.extend(Some(port).filter(|port| !conflicts.contains(port)));
         outcome
     }
 
-    fn no_service(tool: &str, why: &str, exit_code: i32) -> Outcome {
-        Outcome::new(LevelStatus::Fail, tool, Some(exit_code), format!("service failed to start: {why}"))
+    fn no_service(tool: &str, why: &str, exit_code: i32) -> LevelOutcome {
+        LevelOutcome::new(LevelStatus::Fail, tool, Some(exit_code), format!("service failed to start: {why}"))
     }
 }
 

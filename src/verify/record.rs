@@ -18,14 +18,14 @@ use crate::platform;
 const POST_LIMIT: Duration = Duration::from_secs(5);
 const LONGEST_NAME: usize = 160;
 
-pub struct Record {
+pub struct ForsetiRecord {
     root: PathBuf,
     evidence: PathBuf,
     verdict: PathBuf,
 }
 
-impl Record {
-    pub fn begin(root: &Path, task: &str) -> Result<Record> {
+impl ForsetiRecord {
+    pub fn begin(root: &Path, task: &str) -> Result<ForsetiRecord> {
         let root = root.canonicalize().with_context(|| format!("cannot open {}", root.display()))?;
         let name = file_name(task);
         let verdicts = folder_in(&root, &[".forseti", "verdicts"])?;
@@ -37,7 +37,11 @@ impl Record {
             tries += 1;
             stamp = format!("{moment}-{tries}");
         }
-        Ok(Record { root, evidence: history.join(&stamp), verdict: verdicts.join(format!("{name}_{stamp}.json")) })
+        Ok(ForsetiRecord {
+            root,
+            evidence: history.join(&stamp),
+            verdict: verdicts.join(format!("{name}_{stamp}.json")),
+        })
     }
 
     pub fn folder(&self) -> &Path {
@@ -152,7 +156,7 @@ mod tests {
         let ids = ["..", ".", "", "../../x", "/etc", "a/b", "a_b", "a\nb", &long];
         let root = tempfile::tempdir().unwrap();
         for id in ids {
-            Record::begin(root.path(), id).unwrap();
+            ForsetiRecord::begin(root.path(), id).unwrap();
         }
         let names = |folder| fs::read_dir(root.path().join(folder)).unwrap().count();
         assert_eq!([names(""), names(".forseti"), names(".forseti/evidence")], [1, 2, ids.len()]);

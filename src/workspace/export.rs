@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::examine::{broken, parse};
+use super::load::{broken, parse};
 use super::{GRACE, read::cause};
 use crate::model::{Fault, SourceFile, digest, one_line};
 use crate::platform;

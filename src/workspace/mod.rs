@@ -3,11 +3,11 @@
 //! An event only ever means "look again": what we show comes from the disk, by the same path whether an event, a
 //! sweep or a command asked.
 
-mod examine;
+mod cache;
 mod export;
+mod load;
 mod project;
 mod read;
-mod shelf;
 mod sweep;
 mod walk;
 mod watcher;
@@ -22,11 +22,11 @@ pub use project::{find_project, home, main_checkout};
 pub use read::read;
 pub use write::{create, lock, remove, rewrite};
 
-use self::examine::Reader;
+use self::cache::{ScanChanges, ScanTrigger, SourceCache};
 use self::export::Exporter;
-use self::shelf::{Changes, Occasion, Shelf};
+use self::load::FileLoader;
 use self::sweep::Sweeps;
-use self::walk::Place;
+use self::walk::SearchRoot;
 use self::watcher::Watcher;
 use crate::model::{Fault, Problem, SourceFile};
 use crate::platform::files::thread_time;
@@ -41,7 +41,7 @@ const ELSEWHERE_DEPTH: usize = 4;
 pub struct Workspace {
     root: PathBuf,
     /// One for each of [`SOURCES`], then one for the paths that the operator named.
-    shelves: Vec<Shelf>,
+    caches: Vec<SourceCache>,
     exporters: Vec<Exporter>,
     watcher: Option<Watcher>,
     sweeps: Sweeps,
@@ -54,7 +54,7 @@ impl Workspace {
         let root = std::path::absolute(root).unwrap_or_else(|_| root.into());
         let named = elsewhere.iter().map(|path| root.join(path));
         let mut named: Vec<PathBuf> = named.map(|path| path.canonicalize().unwrap_or(path)).collect();
-        let (mut shelves, mut exporters) = (Vec::new(), Vec::new());
+        let (mut caches, mut exporters) = (Vec::new(), Vec::new());
         for &source in SOURCES {
             let (mut places, mut shared) = (Vec::new(), Vec::new());
             for location in source.locations() {
@@ -63,18 +63,18 @@ impl Workspace {
                     (Some(path), Some(home)) => shared.push_mut(home.join(path)).clone(),
                     (Some(_), None) => continue,
                 };
-                places.push(Place { path, depth: location.depth });
+                places.push(SearchRoot { path, depth: location.depth });
             }
             if let Some(export) = source.export() {
                 let asked = named.extract_if(.., |path| *path == root.join(export.folder)).count() > 0;
                 places.retain(|place| !asked || place.path != root.join(export.file));
                 exporters.push(Exporter::new(source, export, &root, asked));
             }
-            shelves.push(Shelf::new(Reader { root: root.clone(), source: Some(source), shared }, places));
+            caches.push(SourceCache::new(FileLoader { root: root.clone(), source: Some(source), shared }, places));
         }
-        let places = named.into_iter().map(|path| Place { path, depth: ELSEWHERE_DEPTH }).collect();
-        shelves.push(Shelf::new(Reader { root: root.clone(), source: None, shared: Vec::new() }, places));
-        Workspace { root, shelves, exporters, watcher: None, sweeps: Sweeps::new() }
+        let places = named.into_iter().map(|path| SearchRoot { path, depth: ELSEWHERE_DEPTH }).collect();
+        caches.push(SourceCache::new(FileLoader { root: root.clone(), source: None, shared: Vec::new() }, places));
+        Workspace { root, caches, exporters, watcher: None, sweeps: Sweeps::new() }
     }
 
     /// Has `wake` called, on another thread, whenever [`catch_up`](Self::catch_up) may have work or
@@ -102,12 +102,12 @@ impl Workspace {
     }
 
     fn read_now(&mut self, paths: &[PathBuf], progress: &(dyn Fn(usize, usize) + Sync)) -> bool {
-        let mut changed = self.look(paths, Occasion::Scan, progress).any;
+        let mut changed = self.look(paths, ScanTrigger::Scan, progress).any;
         // With nobody to tell us later, wait here for the files that are being written.
-        while self.watcher.is_none() && self.shelves.iter().any(|shelf| shelf.next_due().is_some()) {
+        while self.watcher.is_none() && self.caches.iter().any(|cache| cache.next_due().is_some()) {
             std::thread::sleep(Duration::from_millis(2));
-            let held: Vec<PathBuf> = self.shelves.iter().flat_map(Shelf::held).collect();
-            changed |= self.look(&held, Occasion::Scan, &|_, _| ()).any;
+            let held: Vec<PathBuf> = self.caches.iter().flat_map(SourceCache::held).collect();
+            changed |= self.look(&held, ScanTrigger::Scan, &|_, _| ()).any;
         }
         changed
     }
@@ -118,10 +118,10 @@ impl Workspace {
         let mut paths = self.watcher.as_mut().map(Watcher::take_due).unwrap_or_default();
         self.sweeps.announced(&paths);
         let now = Instant::now();
-        let retrying = self.shelves.iter().filter(|shelf| shelf.next_due().is_some_and(|due| due <= now));
-        paths.extend(retrying.flat_map(Shelf::held));
+        let retrying = self.caches.iter().filter(|cache| cache.next_due().is_some_and(|due| due <= now));
+        paths.extend(retrying.flat_map(SourceCache::held));
 
-        let mut changed = !paths.is_empty() && self.look(&paths, Occasion::Event, &|_, _| ()).any;
+        let mut changed = !paths.is_empty() && self.look(&paths, ScanTrigger::Event, &|_, _| ()).any;
         if self.sweeps.next_due(was_polling) <= now {
             changed |= self.sweep();
         }
@@ -130,8 +130,11 @@ impl Workspace {
 
     /// When [`catch_up`](Self::catch_up) wants calling even with no wake.
     pub fn next_due(&self) -> Instant {
-        let waiting =
-            self.shelves.iter().filter_map(Shelf::next_due).chain(self.watcher.as_ref().and_then(Watcher::next_due));
+        let waiting = self
+            .caches
+            .iter()
+            .filter_map(SourceCache::next_due)
+            .chain(self.watcher.as_ref().and_then(Watcher::next_due));
         waiting
             .chain(self.exporters.iter().filter_map(Exporter::next_due))
             .fold(self.sweeps.next_due(self.polling().is_some()), Instant::min)
@@ -144,18 +147,21 @@ impl Workspace {
 
     /// By source and then by path, followed by the files from elsewhere.
     pub fn files(&self) -> impl Iterator<Item = &Arc<SourceFile>> {
-        let (own, [named]) = self.shelves.split_at(SOURCES.len()) else { unreachable!("`new` makes one more shelf") };
+        let (own, [named]) = self.caches.split_at(SOURCES.len()) else { unreachable!("`new` makes one more shelf") };
         // The operator may name a file that a source finds anyway.
-        let named = named.files().filter(|file| own.iter().all(|shelf| shelf.file(&file.path).is_none()));
-        own.iter().flat_map(Shelf::files).chain(self.exporters.iter().flat_map(|exporter| &exporter.file)).chain(named)
+        let named = named.files().filter(|file| own.iter().all(|cache| cache.file(&file.path).is_none()));
+        own.iter()
+            .flat_map(SourceCache::files)
+            .chain(self.exporters.iter().flat_map(|exporter| &exporter.file))
+            .chain(named)
     }
 
     /// The problems that belong to no [`SourceFile`].
     pub fn problems(&self) -> Vec<Problem> {
-        let mut problems: Vec<Problem> = self.shelves.iter().flat_map(Shelf::problems).collect();
-        for shelf in self.shelves.iter().filter(|shelf| shelf.reader.source.is_none()) {
-            for Place { path, .. } in &shelf.places {
-                let name = shelf.reader.name(path);
+        let mut problems: Vec<Problem> = self.caches.iter().flat_map(SourceCache::problems).collect();
+        for cache in self.caches.iter().filter(|cache| cache.reader.source.is_none()) {
+            for SearchRoot { path, .. } in &cache.places {
+                let name = cache.reader.name(path);
                 if !self.files().any(|file| file.path.starts_with(name)) {
                     let hint = if project::is_project(path) { "; it is a project, so name it with -C" } else { "" };
                     let unknown = || Fault::new(None, format!("holds nothing in a format that swarmdeck reads{hint}"));
@@ -170,21 +176,21 @@ impl Workspace {
     /// Whether a regular file or a folder exists. Those that we have read cost no call to the system.
     pub fn has(&self, path: &Path) -> bool {
         let name = path.strip_prefix(&self.root).unwrap_or(path);
-        self.shelves.iter().any(|shelf| shelf.file(name).is_some_and(|file| file.broken.is_none()))
+        self.caches.iter().any(|cache| cache.file(name).is_some_and(|file| file.broken.is_none()))
             || self.root.join(path).metadata().is_ok_and(|found| found.is_file() || found.is_dir())
     }
 
     /// Each source and place in which we look, and whether that exists.
     pub fn looked(&self) -> Vec<(&'static str, PathBuf, bool)> {
         let places =
-            self.shelves.iter().flat_map(|shelf| shelf.places.iter().map(move |place| (&shelf.reader, &place.path)));
-        let source = |reader: &Reader| reader.source.map_or("--source", |source| source.name());
+            self.caches.iter().flat_map(|cache| cache.places.iter().map(move |place| (&cache.reader, &place.path)));
+        let source = |reader: &FileLoader| reader.source.map_or("--source", |source| source.name());
         places.map(|(reader, path)| (source(reader), reader.name(path).into(), path.exists())).collect()
     }
 
     fn tell_watcher_the_places(&mut self) {
         if let Some(watcher) = &mut self.watcher {
-            watcher.set_places(self.shelves.iter().flat_map(|shelf| shelf.places.clone()).collect());
+            watcher.set_places(self.caches.iter().flat_map(|cache| cache.places.clone()).collect());
         }
     }
 
@@ -199,27 +205,32 @@ impl Workspace {
         if let Some(watcher) = &mut self.watcher {
             watcher.retry();
         }
-        let changes = self.look(&everything(), Occasion::Sweep, &|_, _| ());
+        let changes = self.look(&everything(), ScanTrigger::Sweep, &|_, _| ());
         let found = changes.noticed.iter().filter(|_| expected_events).map(|name| self.root.join(name)).collect();
         self.sweeps.swept(thread_time().saturating_sub(processor), started.elapsed(), found, &self.root);
         changes.any
     }
 
-    fn look(&mut self, paths: &[PathBuf], occasion: Occasion, progress: &(dyn Fn(usize, usize) + Sync)) -> Changes {
-        let surveys: Vec<_> = self.shelves.iter().map(|shelf| shelf.survey(paths, self.watcher.as_mut())).collect();
+    fn look(
+        &mut self,
+        paths: &[PathBuf],
+        trigger: ScanTrigger,
+        progress: &(dyn Fn(usize, usize) + Sync),
+    ) -> ScanChanges {
+        let surveys: Vec<_> = self.caches.iter().map(|cache| cache.survey(paths, self.watcher.as_mut())).collect();
         let (done, total) = (AtomicUsize::new(0), surveys.iter().map(|survey| survey.len()).sum());
         let advance = |count| progress(done.fetch_add(count, Ordering::Relaxed) + count, total);
-        let mut all = Changes::default();
-        for (shelf, survey) in self.shelves.iter_mut().zip(surveys) {
-            let changes = shelf.update(survey, occasion, &advance);
+        let mut all = ScanChanges::default();
+        for (cache, survey) in self.caches.iter_mut().zip(surveys) {
+            let changes = cache.update(survey, trigger, &advance);
             all.any |= changes.any;
             all.noticed.extend(changes.noticed);
         }
-        let retied = self.shelves.iter_mut().filter_map(|shelf| shelf.follow_ties().then_some(&shelf.places));
+        let retied = self.caches.iter_mut().filter_map(|cache| cache.follow_ties().then_some(&cache.places));
         let retied: Vec<PathBuf> = retied.flatten().map(|place| place.path.clone()).collect();
         if !retied.is_empty() {
             self.tell_watcher_the_places();
-            self.look(&retied, Occasion::Scan, &|_, _| ());
+            self.look(&retied, ScanTrigger::Scan, &|_, _| ());
             all.any = true;
         }
         all

@@ -50,14 +50,14 @@ impl Stamp {
 }
 
 /// A file's bytes at one moment.
-pub struct Content {
+pub struct FileContent {
     pub file: File,
     pub metadata: Metadata,
     pub bytes: Vec<u8>,
 }
 
-impl Content {
-    pub fn of(path: &Path) -> io::Result<Content> {
+impl FileContent {
+    pub fn of(path: &Path) -> io::Result<FileContent> {
         let file = files::open_without_waiting(path)?;
         let metadata = file.metadata()?;
         if !metadata.is_file() {
@@ -78,7 +78,7 @@ impl Content {
                 Err(error) => return Err(error),
             }
         }
-        Ok(Content { file, metadata, bytes })
+        Ok(FileContent { file, metadata, bytes })
     }
 
     pub fn stamp(&self) -> Stamp {
@@ -98,7 +98,7 @@ impl Content {
 
 /// A file's bytes and modification time. The size is limited, and a FIFO or a device is refused without waiting.
 pub fn read(path: &Path) -> Result<(Vec<u8>, Time), Fault> {
-    let content = Content::of(path).map_err(|error| fault(&error))?;
+    let content = FileContent::of(path).map_err(|error| fault(&error))?;
     let modified = content.stamp().modified();
     Ok((content.bytes, modified))
 }

@@ -11,14 +11,14 @@ use crate::sources::is_litter;
 
 /// A file or folder in which we look.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Place {
+pub struct SearchRoot {
     /// Absolute.
     pub path: PathBuf,
     /// How many levels below `path` to look.
     pub depth: usize,
 }
 
-impl Place {
+impl SearchRoot {
     /// How many levels are left below `path`, if a walk of this place comes to it.
     pub fn reaches(&self, path: &Path) -> Option<usize> {
         let mut below = path.strip_prefix(&self.path).ok()?.iter();
@@ -31,15 +31,15 @@ fn is_clutter(name: &OsStr) -> bool {
 }
 
 #[derive(Default)]
-pub struct Listing {
+pub struct FolderListing {
     pub files: Vec<PathBuf>,
     pub unreadable: Vec<(PathBuf, io::Error)>,
 }
 
-impl Listing {
+impl FolderListing {
     /// Adds the files of `place` from `start` to `depth` levels below it. Each folder is watched before it is listed, so
     /// that a file is either in the list or announced afterwards.
-    pub fn walk(&mut self, place: &Place, start: &Path, depth: usize, mut watcher: Option<&mut Watcher>) {
+    pub fn walk(&mut self, place: &SearchRoot, start: &Path, depth: usize, mut watcher: Option<&mut Watcher>) {
         let mut ahead: Vec<(PathBuf, FileType, usize)> = Vec::new();
         match start.symlink_metadata() {
             Ok(metadata) => ahead.push((start.into(), metadata.file_type(), depth)),
@@ -77,7 +77,7 @@ impl Listing {
 }
 
 /// Whether a linked folder would take us round in a circle, or to files that we see anyway.
-fn leads_back(place: &Place, link: &Path) -> bool {
+fn leads_back(place: &SearchRoot, link: &Path) -> bool {
     let Ok(target) = link.canonicalize() else { return true };
     let above = link.ancestors().skip(1).take_while(|folder| folder.starts_with(&place.path));
     above.flat_map(Path::canonicalize).any(|folder| folder.starts_with(&target) || target.starts_with(&folder))

@@ -11,7 +11,7 @@ use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, Recurs
 
 use super::GRACE;
 use super::read::{PATIENCE, is_absent};
-use super::walk::Place;
+use super::walk::SearchRoot;
 use crate::platform::files::ANNOUNCES_CLOSE;
 
 /// With more paths waiting than this, looking at everything is no dearer.
@@ -29,7 +29,7 @@ pub struct Watcher {
 /// Shared with the thread on which events arrive.
 #[derive(Default)]
 struct Inbox {
-    places: Vec<Place>,
+    places: Vec<SearchRoot>,
     /// Files that are not ours to read, but whose changes wake our owner.
     bells: Vec<PathBuf>,
     /// By symbolic link: its target.
@@ -74,7 +74,7 @@ impl Watcher {
         self.anchor_all();
     }
 
-    pub fn set_places(&mut self, places: Vec<Place>) {
+    pub fn set_places(&mut self, places: Vec<SearchRoot>) {
         open(&self.inbox).places = places;
         self.anchor_all();
     }

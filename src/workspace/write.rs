@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use rustix::fs::Access;
 
-use super::read::{Content, PATIENCE, Stamp};
+use super::read::{FileContent, PATIENCE, Stamp};
 use crate::model::{digest, some_of};
 use crate::platform::{self, files};
 
@@ -101,7 +101,7 @@ impl<'a> Swap<'a> {
     fn begin(live: &'a Path, keep_in: &'a Path) -> Result<Swap<'a>> {
         let swap = Swap { live, spare: spare_for(live), folder: lock_folder(live)?, keep_in, kept: Vec::new() };
         // A process that was killed half way left this behind, and it may hold another writer's only copy.
-        if let Ok(left) = Content::of(&swap.spare) {
+        if let Ok(left) = FileContent::of(&swap.spare) {
             swap.copy(&left.bytes)?;
             fs::remove_file(&swap.spare)?;
         }
@@ -109,7 +109,7 @@ impl<'a> Swap<'a> {
     }
 
     /// Puts `new` in the place of `old`. False means that another writer got in first, and its content is in place.
-    fn attempt(&mut self, old: &Content, new: &[u8]) -> Result<bool> {
+    fn attempt(&mut self, old: &FileContent, new: &[u8]) -> Result<bool> {
         // The mode is checked as well, because root has access to everything.
         let writable =
             !old.metadata.permissions().readonly() && rustix::fs::access(self.live, Access::WRITE_OK).is_ok();
@@ -184,14 +184,14 @@ impl<'a> Swap<'a> {
 }
 
 fn holds(path: &Path, bytes: &[u8]) -> bool {
-    Content::of(path).is_ok_and(|content| content.bytes == bytes && !content.is_in_flux())
+    FileContent::of(path).is_ok_and(|content| content.bytes == bytes && !content.is_in_flux())
 }
 
 /// The content, and whether its writers finished within our patience.
-fn await_writers(path: &Path) -> io::Result<(Content, bool)> {
+fn await_writers(path: &Path) -> io::Result<(FileContent, bool)> {
     let deadline = Instant::now() + 3 * PATIENCE;
     loop {
-        let content = Content::of(path)?;
+        let content = FileContent::of(path)?;
         let finished = !content.is_in_flux();
         if finished || Instant::now() > deadline {
             return Ok((content, finished));
@@ -200,7 +200,7 @@ fn await_writers(path: &Path) -> io::Result<(Content, bool)> {
     }
 }
 
-fn settled(path: &Path) -> Result<Content> {
+fn settled(path: &Path) -> Result<FileContent> {
     match await_writers(path)? {
         (content, true) => Ok(content),
         _ => bail!("another program has it open for writing, and would lose whatever it writes next"),

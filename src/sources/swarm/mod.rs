@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::record::{self, Record, has_extension};
 use super::syntax::{Fields, Node, Syntax};
-use super::{Intake, Interest, Location, Source, plan};
+use super::{Interest, Location, NewTaskLocation, Source, plan};
 use crate::model::{Document, Draft, Edit, Fact, Fault, Text, Time};
 use dialect::Dialect;
 
@@ -58,8 +58,8 @@ impl Source for Swarm {
         write::change(bytes, |board| edits.iter().try_for_each(|edit| board.edit(edit)))
     }
 
-    fn intake(&self, _id: &str) -> Result<Intake, Fault> {
-        Ok(Intake::Board(BOARD.into()))
+    fn new_task_location(&self, _id: &str) -> Result<NewTaskLocation, Fault> {
+        Ok(NewTaskLocation::Board(BOARD.into()))
     }
 
     fn add(&self, bytes: &[u8], tasks: &[Draft], _now: Time) -> Result<Vec<u8>, Fault> {
@@ -98,12 +98,12 @@ fn board(mut fields: Fields) -> Result<Document, Fault> {
     Ok(Document { epoch, ..record::board(tasks) })
 }
 
-fn read_metadata(Record { fields, more, .. }: &mut Record) {
+fn read_metadata(Record { fields, details, .. }: &mut Record) {
     let Some(mut metadata) = fields.record(&["metadata"]) else { return };
-    more.scope_paths.extend(metadata.list::<String>(&["files"]));
-    more.acceptance.extend(metadata.list::<String>(&["validation_criteria"]));
-    more.acceptance.extend(metadata.list::<String>(&["acceptance_tests"]));
-    more.worktree = metadata.get(&["worktree_path"]);
-    more.branch = metadata.or_empty(&["git_branch"]);
-    more.fields.extend(metadata.rest());
+    details.scope_paths.extend(metadata.list::<String>(&["files"]));
+    details.acceptance.extend(metadata.list::<String>(&["validation_criteria"]));
+    details.acceptance.extend(metadata.list::<String>(&["acceptance_tests"]));
+    details.worktree = metadata.get(&["worktree_path"]);
+    details.branch = metadata.or_empty(&["git_branch"]);
+    details.fields.extend(metadata.rest());
 }

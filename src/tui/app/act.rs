@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::*;
 use crate::actions::Action;
 use crate::engine::{Failure, Receipt};
-use crate::model::{Draft, Need, Plan, PlanOrigin, State, Work, some_of};
+use crate::model::{AttentionKind, Draft, Plan, PlanOrigin, RunKind, State, some_of};
 use crate::tui::jobs::{Job, Revising};
 use crate::tui::sheets::Link;
 
@@ -69,7 +69,7 @@ impl App {
     }
 
     /// The actions for each project's marked tasks, or else for the selected task.
-    fn wish(&mut self, actions: impl Fn(&[&Entry]) -> Vec<Action>) -> Option<Wish> {
+    fn wish(&mut self, actions: impl Fn(&[&TaskView]) -> Vec<Action>) -> Option<Wish> {
         let mut tasks: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         if self.acts_on_marks() {
             for (project, key) in &self.marks {
@@ -81,7 +81,8 @@ impl App {
         let mut parts = Vec::new();
         for (project, mut indexes) in tasks {
             indexes.sort_unstable();
-            let entries: Vec<&Entry> = indexes.iter().map(|&at| &self.projects[project].snapshot.entries[at]).collect();
+            let entries: Vec<&TaskView> =
+                indexes.iter().map(|&at| &self.projects[project].snapshot.tasks[at]).collect();
             parts.extend(actions(&entries).into_iter().map(|action| (project, action)));
         }
         if parts.is_empty() {
@@ -130,7 +131,7 @@ impl App {
             Command::Reject => self.fill_in(Wish::of(project, Action::Reject { id, note: String::new() }), Field::Note),
             Command::Dispatch => {
                 let critique = Action::Dispatch { ids: vec![id], role: None, prompt: None };
-                self.offer_roles(Wish::of(project, critique), Some(Work::Review));
+                self.offer_roles(Wish::of(project, critique), Some(RunKind::Review));
             }
             _ => self.revise(item, &plan.clone(), command == Command::Editor),
         }
@@ -141,11 +142,11 @@ impl App {
         let snapshot = self.snapshot(item);
         let member = match (&plan.origin, self.link()) {
             (PlanOrigin::Tasks(members), Some(Link::Tick(id))) => {
-                members.iter().map(|&at| &snapshot.entries[at]).find(|entry| entry.id == *id)
+                members.iter().map(|&at| &snapshot.tasks[at]).find(|task| task.id == *id)
             }
             _ => None,
         };
-        let Some(file) = member.map(|entry| entry.file.path.to_path_buf()).or(plan.file.clone()) else {
+        let Some(file) = member.map(|task| task.file.path.to_path_buf()).or(plan.file.clone()) else {
             return self.say(Tone::Note, format!("{} was submitted without a file, so there is none to edit", plan.id));
         };
         let (project, root) = (item.project(), snapshot.project.root.clone());
@@ -184,23 +185,23 @@ impl App {
     /// The name of what is selected, and its file and line.
     fn whereabouts(&self) -> Option<(String, Option<(PathBuf, u32)>)> {
         let Some(item) = self.focus() else {
-            let Some(Link::Show(exhibit)) = self.link() else { return None };
-            let line = match exhibit.subject {
-                crate::model::Subject::File { landing: crate::model::Landing::Line(line), .. } => line,
+            let Some(Link::Show(evidence)) = self.link() else { return None };
+            let line = match evidence.subject {
+                crate::model::EvidenceContent::File { landing: crate::model::OpenAt::Line(line), .. } => line,
                 _ => 1,
             };
-            return Some((exhibit.label.clone(), exhibit.path().map(|path| (path.into(), line))));
+            return Some((evidence.label.clone(), evidence.path().map(|path| (path.into(), line))));
         };
         Some(match self.thing(item) {
             Thing::Task(entry) => (entry.name().into(), Some((entry.file.path.to_path_buf(), entry.line))),
             Thing::Plan(plan) => (plan.id.to_string(), plan.file.clone().map(|file| (file, 1))),
             Thing::Run(run) => (run.id.to_string(), Some((run.log(), 1))),
-            Thing::Verdict(ruling) => (ruling.task.to_string(), Some((ruling.file.to_path_buf(), 1))),
+            Thing::Verdict(verdict) => (verdict.task.to_string(), Some((verdict.file.to_path_buf(), 1))),
             Thing::Journal(entry) => (entry.summary.clone(), None),
         })
     }
 
-    pub(super) fn performed(&mut self, project: usize, ticket: u64, result: Result<Receipt, Failure>) {
+    pub(super) fn applied(&mut self, project: usize, ticket: u64, result: Result<Receipt, Failure>) {
         let place = if self.projects.len() > 1 { format!("{}: ", self.projects[project].name) } else { String::new() };
         self.review_again();
         let draft = self.sent.remove(&ticket).unwrap_or_default();
@@ -224,30 +225,31 @@ impl App {
     }
 }
 
-fn names(tasks: &[&Entry]) -> Vec<Text> {
+fn names(tasks: &[&TaskView]) -> Vec<Text> {
     tasks.iter().map(|task| task.name()).collect()
 }
 
 /// The proposed tasks, less those that another of them stands for, and then the rest.
-fn by_proposal<'a>(tasks: &[&'a Entry]) -> (Vec<Text>, Vec<&'a Entry>) {
-    let (mut proposed, rest): (Vec<&Entry>, _) = tasks.iter().partition(|task| task.needs(Need::Approval).is_some());
+fn by_proposal<'a>(tasks: &[&'a TaskView]) -> (Vec<Text>, Vec<&'a TaskView>) {
+    let (mut proposed, rest): (Vec<&TaskView>, _) =
+        tasks.iter().partition(|task| task.needs(AttentionKind::Approval).is_some());
     let ids: HashSet<&Text> = proposed.iter().map(|task| &task.id).collect();
     proposed.retain(|task| !(task.folded && ids.contains(&task.parent)));
     (names(&proposed), rest)
 }
 
 /// One key says yes to whatever a task is waiting for.
-fn approvals(tasks: &[&Entry]) -> Vec<Action> {
+fn approvals(tasks: &[&TaskView]) -> Vec<Action> {
     let (proposed, rest) = by_proposal(tasks);
     let (reported, others): (Vec<_>, Vec<_>) =
-        rest.into_iter().partition(|task| task.state == State::Running && task.story().done.is_some());
+        rest.into_iter().partition(|task| task.state == State::Running && task.history().done.is_some());
     let approve = |id| Action::Approve { id, note: String::new(), shown: None, left_out: Vec::new() };
     let hand_in = (!reported.is_empty()).then(|| Action::HandIn(names(&reported)));
     let accept = (!others.is_empty()).then(|| Action::Accept(names(&others)));
     proposed.into_iter().map(approve).chain(hand_in).chain(accept).collect()
 }
 
-fn rejections(tasks: &[&Entry]) -> Vec<Action> {
+fn rejections(tasks: &[&TaskView]) -> Vec<Action> {
     let (proposed, rest) = by_proposal(tasks);
     let send_back = (!rest.is_empty()).then(|| Action::SendBack { ids: names(&rest), note: String::new() });
     proposed.into_iter().map(|id| Action::Reject { id, note: String::new() }).chain(send_back).collect()

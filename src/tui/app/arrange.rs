@@ -165,8 +165,8 @@ impl<'a> Sieve<'a> {
         &self.projects[item.project()].snapshot
     }
 
-    fn entry(&self, task: Item) -> &'a Entry {
-        &self.snapshot(task).entries[task.index()]
+    fn entry(&self, task: Item) -> &'a TaskView {
+        &self.snapshot(task).tasks[task.index()]
     }
 
     /// Everything of one kind that the filter lets through: by its task, or else by its own words.
@@ -211,9 +211,9 @@ impl<'a> Sieve<'a> {
         let mut needing = Group { name: "NEEDS YOU".into(), weight: Weight::Loud, items: Vec::new() };
         let mut by_state: [Vec<Item>; State::ALL.len()] = Default::default();
         for task in tasks {
-            let entry = self.entry(task);
-            let needs = listing == Listing::Tasks && !entry.attention().is_empty() && !entry.folded;
-            if needs { &mut needing.items } else { &mut by_state[entry.state as usize] }.push(task);
+            let view = self.entry(task);
+            let needs = listing == Listing::Tasks && !view.attention().is_empty() && !view.folded;
+            if needs { &mut needing.items } else { &mut by_state[view.state as usize] }.push(task);
         }
         let group = |state: State| {
             let (name, weight) = match state {
@@ -234,11 +234,11 @@ impl<'a> Sieve<'a> {
     fn by_name(&self, tasks: Vec<Item>, grouping: Grouping) -> Vec<Group> {
         let mut named: BTreeMap<_, Vec<Item>> = BTreeMap::new();
         for task in tasks {
-            let entry = self.entry(task);
+            let view = self.entry(task);
             let (name, owner) = match grouping {
-                Grouping::Role => (entry.worker(), None),
-                Grouping::Parent if !entry.parent.is_empty() => (&*entry.parent, Some((task.project(), entry.source))),
-                Grouping::Source => (entry.source, None),
+                Grouping::Role => (view.worker(), None),
+                Grouping::Parent if !view.parent.is_empty() => (&*view.parent, Some((task.project(), view.source))),
+                Grouping::Source => (view.source, None),
                 Grouping::Project => (&*self.projects[task.project()].name, Some((task.project(), ""))),
                 _ => ("", None),
             };
@@ -249,7 +249,7 @@ impl<'a> Sieve<'a> {
             let name = match (grouping, snapshot.resolve(source, name)) {
                 (Grouping::Role, _) if name.is_empty() => "NO ROLE".into(),
                 _ if name.is_empty() => "NO PARENT".into(),
-                (Grouping::Parent, Some(parent)) => format!("{name} {}", snapshot.entries[parent].title),
+                (Grouping::Parent, Some(parent)) => format!("{name} {}", snapshot.tasks[parent].title),
                 _ => name.into(),
             };
             Group { name, items, ..Group::default() }
@@ -284,7 +284,7 @@ impl<'a> Sieve<'a> {
                 if number == groups.len() {
                     groups.push(Group { name: format!("WAVE {}", number - 1), ..Group::default() });
                 }
-                groups[number].items.extend(members.iter().filter(|&&index| test(&snapshot.entries[index])).map(task));
+                groups[number].items.extend(members.iter().filter(|&&index| test(&snapshot.tasks[index])).map(task));
             }
             let path = Some(&schedule.critical_path).filter(|path| path.len() > 1);
             critical.push(path.into_iter().flatten().map(task).collect());
@@ -297,7 +297,7 @@ impl<'a> Sieve<'a> {
         let standing = |item: &Item| match item.within(self.snapshot(*item)) {
             Thing::Plan(plan) => (plan.state == PlanState::Pending, plan.since, 0),
             Thing::Run(run) => (run.state.is_live(), run.ended_at.unwrap_or(run.queued_at), run.id.0),
-            Thing::Verdict(ruling) => (false, ruling.at, 0),
+            Thing::Verdict(verdict) => (false, verdict.at, 0),
             Thing::Journal(entry) => (false, entry.at, entry.id),
             Thing::Task(_) => Default::default(),
         };
@@ -321,7 +321,7 @@ fn own_words(thing: Thing) -> Option<String> {
         }
         Thing::Plan(plan) => format!("{} {} state:{}", plan.id, plan.title, plan.state.name()),
         Thing::Run(run) => format!("{} {} role:{} state:{}", run.id, run.spec.title, run.spec.role, run.state),
-        Thing::Verdict(ruling) => format!("{} {} {}", ruling.task, ruling.grade, ruling.reason),
+        Thing::Verdict(verdict) => format!("{} {} {}", verdict.task, verdict.grade, verdict.reason),
         Thing::Journal(entry) => {
             format!("{} {} {} {} {}", entry.actor, entry.action, entry.summary, entry.why, entry.outcome.name())
         }
@@ -330,15 +330,15 @@ fn own_words(thing: Thing) -> Option<String> {
 
 /// Lower comes first: by need or state, then priority, then id. This is the order of every refresh, so it is plain
 /// numbers, which sort several times faster than text.
-fn urgency(entry: &Entry) -> (u64, u64) {
-    let state = 8 + 2 * LIST_ORDER.iter().position(|&state| state == entry.state).unwrap_or(0) as u64;
-    let (rank, within) = match entry.attention().first() {
-        Some(attention) => (attention.kind as u64, entry.urgency()),
+fn urgency(task: &TaskView) -> (u64, u64) {
+    let state = 8 + 2 * LIST_ORDER.iter().position(|&state| state == task.state).unwrap_or(0) as u64;
+    let (rank, within) = match task.attention().first() {
+        Some(attention) => (attention.kind as u64, task.urgency()),
         // Finished work goes from the newest, since its priority no longer matters.
-        None if entry.state.is_closed() => (state, !((entry.last_life.unwrap_or_default().0 / 60_000) as u32)),
-        None => (state + u64::from(!entry.ready), entry.urgency()),
+        None if task.state.is_closed() => (state, !((task.last_life.unwrap_or_default().0 / 60_000) as u32)),
+        None => (state + u64::from(!task.ready), task.urgency()),
     };
-    let (stem, number) = natural(&entry.id);
+    let (stem, number) = natural(&task.id);
     let opening = stem.bytes().chain([0; 4]).take(4).fold(0, |opening, byte| opening << 8 | u64::from(byte));
     (rank << 32 | u64::from(within), opening << 32 | number.min(u32::MAX.into()))
 }

@@ -1,7 +1,7 @@
 //! The keys that are worth showing for what is selected, the most useful first.
 
 use super::*;
-use crate::model::{Need, PlanState, State};
+use crate::model::{AttentionKind, PlanState, State};
 
 #[derive(Clone, Debug)]
 pub struct Hint {
@@ -42,7 +42,7 @@ impl App {
         let open = (self.focus().is_some() && self.listing().is_some()) || self.link().is_some();
         match self.screen_context() {
             Context::Evidence | Context::File => {
-                let more = matches!(self.stack.last(), Some(Screen::Viewer(viewing)) if viewing.exhibits.len() > 1);
+                let more = matches!(self.stack.last(), Some(Screen::Viewer(viewing)) if viewing.pieces.len() > 1);
                 hints.retain(|hint| !matches!(hint.command, Evidence | Note));
                 hints.truncate(1);
                 hints.extend(more.then(|| called(Next, "next file")));
@@ -106,7 +106,7 @@ impl App {
             (Thing::Task(_) | Thing::Verdict(_) | Thing::Run(_), Some(entry)) => task_verbs(entry),
             _ => Vec::new(),
         };
-        if !self.exhibits(item).is_empty() && item.kind != Kind::Run {
+        if !self.evidence(item).is_empty() && item.kind != Kind::Run {
             let pressing = hints.first().is_some_and(|first| first.command != Note);
             hints.insert(pressing.into(), hint(Evidence));
         }
@@ -114,25 +114,25 @@ impl App {
     }
 }
 
-fn task_verbs(entry: &Entry) -> Vec<Hint> {
+fn task_verbs(task: &TaskView) -> Vec<Hint> {
     use Command::*;
     let (accept, send_back) = (called(Approve, "accept"), called(Reject, "send back"));
-    let stuck = entry.needs(Need::Stuck).is_some();
-    match entry.state {
-        _ if entry.story().overwritten => vec![hint(Reapply)],
-        _ if entry.live_run().is_some() => stuck.then(|| hint(Resume)).into_iter().chain([hint(Stop)]).collect(),
-        State::Queued if entry.needs(Need::Blocked).is_some() => vec![hint(Editor), hint(Graph)],
+    let stuck = task.needs(AttentionKind::Stuck).is_some();
+    match task.state {
+        _ if task.history().overwritten => vec![hint(Reapply)],
+        _ if task.live_run().is_some() => stuck.then(|| hint(Resume)).into_iter().chain([hint(Stop)]).collect(),
+        State::Queued if task.needs(AttentionKind::Blocked).is_some() => vec![hint(Editor), hint(Graph)],
         State::Proposed => vec![hint(Approve), hint(Reject)],
-        State::Queued if entry.needs(Need::Failed).is_some() => vec![hint(Resume), hint(Dispatch)],
-        State::Queued if entry.ready && entry.approved => vec![hint(Dispatch), hint(Block)],
-        State::Running if entry.story().done.is_some() => vec![called(Approve, "hand in"), hint(Resume)],
+        State::Queued if task.needs(AttentionKind::Failed).is_some() => vec![hint(Resume), hint(Dispatch)],
+        State::Queued if task.ready && task.approved => vec![hint(Dispatch), hint(Block)],
+        State::Running if task.history().done.is_some() => vec![called(Approve, "hand in"), hint(Resume)],
         State::Running if stuck => vec![hint(Resume), hint(Block)],
-        State::Verifying if entry.standing_failure().is_some() => vec![send_back, hint(Verify)],
-        State::Verifying if entry.verdict().is_some() => vec![accept, send_back, hint(Verify)],
+        State::Verifying if task.standing_failure().is_some() => vec![send_back, hint(Verify)],
+        State::Verifying if task.verdict().is_some() => vec![accept, send_back, hint(Verify)],
         State::Verifying => vec![hint(Verify), accept, send_back],
         State::Failed => vec![hint(Resume), hint(Dispatch), hint(Block)],
         State::Blocked => vec![hint(Resume), hint(Note)],
-        State::Done if !entry.attention().is_empty() => vec![send_back, hint(Verify)],
+        State::Done if !task.attention().is_empty() => vec![send_back, hint(Verify)],
         State::Unknown => vec![hint(Problems), hint(Editor)],
         State::Queued | State::Running | State::Done | State::Shelved => vec![hint(Note)],
     }

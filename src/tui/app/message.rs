@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crossterm::event::Event;
 use ratatui::layout::Size;
 
-use crate::engine::{Order, Update};
+use crate::engine::{EngineCommand, EngineUpdate};
 use crate::tui::jobs::{Answer, Job};
 use crate::tui::viewer;
 
@@ -16,7 +16,7 @@ pub enum Message {
     Resize(Size),
     /// A key, a click or pasted text.
     Input(Event),
-    Session(usize, Update),
+    Session(usize, EngineUpdate),
     Answer(Answer),
     Viewer(viewer::Reply),
     /// The text that came back from [`Outside::Compose`].
@@ -35,7 +35,7 @@ impl Message {
 }
 
 pub enum Effect {
-    Order(usize, Order),
+    Order(usize, EngineCommand),
     Job(Job),
     Viewer(viewer::Request),
     Outside(Outside),

@@ -40,8 +40,8 @@ use super::layout::Panes;
 use super::look::{Look, Press};
 use super::sheets::Sheet;
 use super::viewer::Reply;
-use crate::engine::Update;
-use crate::model::{Actor, Entry, Exhibit, Key, Settings, Snapshot, Text, Time};
+use crate::engine::EngineUpdate;
+use crate::model::{Actor, Evidence, Settings, Snapshot, TaskKey, TaskView, Text, Time};
 
 /// After this long without a key, the operator has been away.
 const AWAY: Duration = Duration::from_mins(20);
@@ -63,7 +63,7 @@ pub struct App {
     pub stack: Vec<Screen>,
     pub overlay: Option<Overlay>,
     pub lens: Lens,
-    pub marks: HashSet<(usize, Key)>,
+    pub marks: HashSet<(usize, TaskKey)>,
     pub zoom: Zoom,
     /// When the display was frozen.
     pub paused: Option<Time>,
@@ -140,8 +140,8 @@ impl App {
     }
 
     /// Shows one file and nothing else.
-    pub fn viewing(mut self, exhibit: Exhibit) -> App {
-        self.stack.push(Screen::Viewer(Viewing { about: None, exhibits: vec![exhibit], at: 0 }));
+    pub fn viewing(mut self, evidence: Evidence) -> App {
+        self.stack.push(Screen::Viewer(Viewing { about: None, pieces: vec![evidence], at: 0 }));
         self
     }
 
@@ -170,22 +170,22 @@ impl App {
         std::mem::take(&mut self.effects)
     }
 
-    fn hear(&mut self, project: usize, update: Update) {
+    fn hear(&mut self, project: usize, update: EngineUpdate) {
         let watched = &mut self.projects[project];
         match update {
-            Update::Loading { done, total } => watched.loading = watched.loading.and(Some((done, total))),
-            Update::Died(why) => (watched.died, watched.loading) = (Some(why), None),
-            Update::Snapshot(snapshot) => {
+            EngineUpdate::Loading { done, total } => watched.loading = watched.loading.and(Some((done, total))),
+            EngineUpdate::Died(why) => (watched.died, watched.loading) = (Some(why), None),
+            EngineUpdate::Snapshot(snapshot) => {
                 watched.take(snapshot, self.now);
                 self.bell.due = true;
                 self.stale = Stale { tally: true, items: true, order: true };
             }
-            Update::Working { done, total } => {
+            EngineUpdate::Working { done, total } => {
                 if let Some(toast) = self.toast.as_mut().filter(|toast| toast.tone == Tone::Busy && done > 0) {
                     toast.progress = format!(": {done} of {total}");
                 }
             }
-            Update::Performed { ticket, result } => self.performed(project, ticket, *result),
+            EngineUpdate::Applied { ticket, result } => self.applied(project, ticket, *result),
         }
     }
 
@@ -193,7 +193,7 @@ impl App {
         let beside_list = |window: &Window| window.page.is_some() && !window.full;
         self.paused.is_some()
             && match message {
-                Message::Session(_, Update::Snapshot(_)) => true,
+                Message::Session(_, EngineUpdate::Snapshot(_)) => true,
                 Message::Viewer(Reply::Page(_)) => self.window.as_ref().is_some_and(beside_list),
                 _ => false,
             }
@@ -269,13 +269,13 @@ impl App {
     }
 
     /// The task that an item is, or is about.
-    pub fn entry(&self, item: Item) -> Option<&Entry> {
+    pub fn entry(&self, item: Item) -> Option<&TaskView> {
         let snapshot = self.snapshot(item);
-        item.task(snapshot).map(|task| &snapshot.entries[task.index()])
+        item.task(snapshot).map(|task| &snapshot.tasks[task.index()])
     }
 
     pub fn is_marked(&self, item: Item) -> bool {
-        let marked = |entry: &Entry| self.marks.contains(&(item.project(), entry.key()));
+        let marked = |task: &TaskView| self.marks.contains(&(item.project(), task.key()));
         !self.marks.is_empty() && item.kind == Kind::Task && self.entry(item).is_some_and(marked)
     }
 

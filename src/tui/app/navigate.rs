@@ -1,8 +1,8 @@
 //! The commands that change only what is shown.
 
 use super::*;
-use crate::engine::Order;
-use crate::model::Need;
+use crate::engine::EngineCommand;
+use crate::model::AttentionKind;
 use crate::tui::sheets::Link;
 use crate::tui::viewer::{Motion, Request};
 
@@ -110,7 +110,7 @@ impl App {
             if listing == Listing::Journal && self.place().cursor + 1 == self.list.rows.len() {
                 let cut = |watched: &Watched| watched.snapshot.journal.first().is_some_and(|oldest| oldest.id > 1);
                 let projects = (0..self.projects.len()).filter(|&project| cut(&self.projects[project]));
-                self.effects.extend(projects.map(|project| Effect::Order(project, Order::MoreJournal)));
+                self.effects.extend(projects.map(|project| Effect::Order(project, EngineCommand::MoreJournal)));
             }
         } else if let Some(page) = self.page_mut() {
             page.step(&sheet, room, by);
@@ -120,8 +120,8 @@ impl App {
     fn leap(&mut self, forwards: bool) {
         let (listing, sections) = (self.listing(), &self.sheet.sections);
         match self.stack.last_mut() {
-            Some(Screen::Viewer(Viewing { exhibits, at, .. })) => {
-                *at = (*at + if forwards { 1 } else { exhibits.len() - 1 }) % exhibits.len();
+            Some(Screen::Viewer(Viewing { pieces, at, .. })) => {
+                *at = (*at + if forwards { 1 } else { pieces.len() - 1 }) % pieces.len();
             }
             Some(Screen::Page(page)) => {
                 let next = sections.iter().find(|&&line| line > page.top).unwrap_or(&page.top);
@@ -190,17 +190,17 @@ impl App {
 
     pub(super) fn show_evidence(&mut self) {
         let selected = match self.link() {
-            Some(Link::Show(exhibit)) => Some(exhibit.clone()),
+            Some(Link::Show(evidence)) => Some(evidence.clone()),
             _ => None,
         };
         match (self.focus(), selected) {
             (Some(item), selected) if self.show(item, selected.clone()) => {}
-            (None, Some(exhibit)) => {
-                self.stack.push(Screen::Viewer(Viewing { about: None, exhibits: vec![exhibit], at: 0 }));
+            (None, Some(evidence)) => {
+                self.stack.push(Screen::Viewer(Viewing { about: None, pieces: vec![evidence], at: 0 }));
             }
             (Some(item), _) => {
-                let what = self.entry(item).map_or("it".into(), Entry::name);
-                let lost = self.entry(item).is_some_and(|entry| entry.needs(Need::Stuck).is_some());
+                let what = self.entry(item).map_or("it".into(), TaskView::name);
+                let lost = self.entry(item).is_some_and(|task| task.needs(AttentionKind::Stuck).is_some());
                 let why = if lost { "we did not start its worker" } else { "no run or verdict has left any" };
                 self.say(Tone::Note, format!("There is no output or evidence for {what}: {why}"));
             }
@@ -209,12 +209,12 @@ impl App {
     }
 
     /// Opens the viewer on an item's exhibits, if it has any.
-    fn show(&mut self, item: Item, first: Option<Exhibit>) -> bool {
-        let mut exhibits = self.exhibits(item);
-        exhibits.extend(first.clone().filter(|first| !exhibits.contains(first)));
-        let at = exhibits.iter().position(|exhibit| Some(exhibit) == first.as_ref()).unwrap_or(0);
-        let any = !exhibits.is_empty();
-        self.stack.extend(any.then(|| Screen::Viewer(Viewing { about: Some(self.id(item)), exhibits, at })));
+    fn show(&mut self, item: Item, first: Option<Evidence>) -> bool {
+        let mut pieces = self.evidence(item);
+        pieces.extend(first.clone().filter(|first| !pieces.contains(first)));
+        let at = pieces.iter().position(|evidence| Some(evidence) == first.as_ref()).unwrap_or(0);
+        let any = !pieces.is_empty();
+        self.stack.extend(any.then(|| Screen::Viewer(Viewing { about: Some(self.id(item)), pieces, at })));
         any
     }
 

@@ -6,7 +6,7 @@ use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
 use super::*;
 use crate::actions::{self, Action, Proposal, Refusal, Step};
-use crate::engine::Order;
+use crate::engine::EngineCommand;
 use crate::model::digest;
 use crate::tui::look::Theme;
 use crate::tui::viewer::{Motion, Request};
@@ -77,7 +77,7 @@ impl Dialog {
     /// The prompt of the one agent that it starts.
     pub fn prompt(&self) -> Option<&str> {
         let mut prompts = self.proposals().flat_map(|proposal| &proposal.steps).filter_map(|step| match step {
-            Step::Launch { spec, prompt } if spec.kind != crate::model::Work::Verify => Some(prompt.as_str()),
+            Step::Launch { spec, prompt } if spec.kind != crate::model::RunKind::Verify => Some(prompt.as_str()),
             _ => None,
         });
         prompts.next().filter(|_| prompts.next().is_none())
@@ -219,8 +219,11 @@ impl App {
                 self.say(Tone::Busy, &proposal.summary);
                 self.tickets += 1;
                 self.sent.extend(shown.wish.draft.clone().map(|draft| (self.tickets, draft)));
-                let order =
-                    Order::Perform { ticket: self.tickets, request: request.into(), shown: Some(proposal.revision) };
+                let order = EngineCommand::Apply {
+                    ticket: self.tickets,
+                    request: request.into(),
+                    shown: Some(proposal.revision),
+                };
                 self.effects.push(Effect::Order(project, order));
             }
         }

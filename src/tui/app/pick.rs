@@ -8,7 +8,7 @@ use super::arrange::{GROUPINGS, SORTS};
 use super::overlay::text_area;
 use super::*;
 use crate::actions::{Action, default_role};
-use crate::model::{Mode, Work};
+use crate::model::{Mode, RunKind};
 use crate::tui::commands::COMMANDS;
 use crate::tui::sheets::program_of;
 
@@ -113,11 +113,11 @@ impl App {
     }
 
     /// `dispatch` names no role yet. The likeliest one comes first.
-    pub(super) fn offer_roles(&mut self, dispatch: Wish, only: Option<Work>) {
+    pub(super) fn offer_roles(&mut self, dispatch: Wish, only: Option<RunKind>) {
         let snapshot = &self.projects[dispatch.parts[0].0].snapshot;
         let Action::Dispatch { ids, .. } = dispatch.action() else { return };
-        let task = snapshot.find(&ids[0]).ok().map(|at| &snapshot.entries[at]).filter(|_| only.is_none());
-        let likeliest = task.map_or("critic", |entry| default_role(snapshot, entry));
+        let task = snapshot.find(&ids[0]).ok().map(|at| &snapshot.tasks[at]).filter(|_| only.is_none());
+        let likeliest = task.map_or("critic", |view| default_role(snapshot, view));
         let mut roles: Vec<_> =
             snapshot.roles.iter().filter(|role| only.is_none_or(|kind| role.kind == kind)).collect();
         roles.sort_by_key(|role| (program_of(snapshot, role).is_none(), role.name != likeliest));

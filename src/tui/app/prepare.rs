@@ -7,7 +7,7 @@ use ratatui::layout::Size;
 
 use super::arrange::arrange;
 use super::*;
-use crate::model::{Plan, PlanOrigin, PlanText, Ruling, digest};
+use crate::model::{Plan, PlanOrigin, PlanText, RecordedVerdict, digest};
 use crate::tui::jobs::{Answer, Branch, Job, Reviewed};
 use crate::tui::layout::{self, Panes};
 use crate::tui::look::Choice;
@@ -22,7 +22,7 @@ const TOAST: Duration = Duration::from_secs(5);
 
 /// What the viewer shows, beside a list or on the whole screen.
 pub struct Window {
-    pub exhibit: Exhibit,
+    pub evidence: Evidence,
     pub page: Option<viewer::Page>,
     pub ticket: u64,
     pub size: Size,
@@ -31,25 +31,25 @@ pub struct Window {
 }
 
 /// Something that a [`Job`] finds out. The last answer stands while a fresher one is on its way.
-pub struct Asked<Subject, T> {
-    question: Option<(Subject, u64)>,
-    answer: Option<(Subject, T)>,
+pub struct Asked<EvidenceContent, T> {
+    question: Option<(EvidenceContent, u64)>,
+    answer: Option<(EvidenceContent, T)>,
 }
 
-impl<Subject, T> Default for Asked<Subject, T> {
+impl<EvidenceContent, T> Default for Asked<EvidenceContent, T> {
     fn default() -> Self {
         Asked { question: None, answer: None }
     }
 }
 
-impl<Subject: Clone + PartialEq, T> Asked<Subject, T> {
+impl<EvidenceContent: Clone + PartialEq, T> Asked<EvidenceContent, T> {
     /// Whether this is a new question. `stamp` differs whenever the answer might.
-    fn ask(&mut self, subject: &Subject, stamp: u64) -> bool {
+    fn ask(&mut self, subject: &EvidenceContent, stamp: u64) -> bool {
         let question = Some((subject.clone(), stamp));
         std::mem::replace(&mut self.question, question) != self.question
     }
 
-    pub fn about(&self, subject: &Subject) -> Option<&T> {
+    pub fn about(&self, subject: &EvidenceContent) -> Option<&T> {
         self.answer.as_ref().filter(|(about, _)| about == subject).map(|(_, answer)| answer)
     }
 }
@@ -57,7 +57,7 @@ impl<Subject: Clone + PartialEq, T> Asked<Subject, T> {
 #[derive(Default)]
 pub struct Background {
     /// The line that failed, or else the last one.
-    pub glimpse: Asked<Exhibit, Option<String>>,
+    pub glimpse: Asked<Evidence, Option<String>>,
     pub head: Asked<Branch, Option<String>>,
     review: Asked<(usize, Text), Reviewed>,
     report: Asked<Option<Time>, Arc<Sheet>>,
@@ -82,7 +82,7 @@ impl App {
         self.toast.take_if(|toast| matches!(toast.tone, Tone::Done | Tone::Note) && self.now.since(toast.at) > TOAST);
         if std::mem::take(&mut self.stale.tally) {
             self.tally = Tally::of(&self.projects, self.now);
-            self.marks.retain(|(project, key)| self.projects[*project].snapshot.entry(key).is_some());
+            self.marks.retain(|(project, key)| self.projects[*project].snapshot.task(key).is_some());
         }
         self.panes = Panes::of(self, false);
         self.arrange();
@@ -187,29 +187,29 @@ impl App {
     }
 
     /// What the pane beside the list or page would show.
-    fn beside(&self) -> Option<Exhibit> {
+    fn beside(&self) -> Option<Evidence> {
         match self.link() {
-            Some(Link::Show(exhibit)) => Some(exhibit.clone()),
-            _ => self.exhibits(self.focus()?).into_iter().next(),
+            Some(Link::Show(evidence)) => Some(evidence.clone()),
+            _ => self.evidence(self.focus()?).into_iter().next(),
         }
     }
 
     pub(super) fn aim_window(&mut self) {
         let (wanted, full) = match self.stack.last() {
-            Some(Screen::Viewer(viewing)) => (Some(viewing.exhibits[viewing.at].clone()), true),
+            Some(Screen::Viewer(viewing)) => (Some(viewing.pieces[viewing.at].clone()), true),
             // The help covers a log without losing the place in it.
             Some(Screen::Page(Page { topic: Topic::Help { .. }, .. })) => return,
             _ => (self.beside().filter(|_| !self.panes.output.is_empty()), false),
         };
         let size = layout::viewer_area(self.panes.output).as_size();
         let request = match (&mut self.window, wanted) {
-            (Some(window), Some(exhibit)) if window.exhibit == exhibit && window.full == full => {
+            (Some(window), Some(evidence)) if window.evidence == evidence && window.full == full => {
                 (std::mem::replace(&mut window.size, size) != size).then_some(Request::Resize(size))
             }
-            (_, Some(exhibit)) => {
+            (_, Some(evidence)) => {
                 self.tickets += 1;
-                self.window = Some(Window { exhibit: exhibit.clone(), page: None, ticket: self.tickets, full, size });
-                Some(Request::Open { ticket: self.tickets, exhibit, size })
+                self.window = Some(Window { evidence: evidence.clone(), page: None, ticket: self.tickets, full, size });
+                Some(Request::Open { ticket: self.tickets, evidence, size })
             }
             (_, None) => self.window.take().map(|_| Request::Close),
         };
@@ -228,18 +228,18 @@ impl App {
     }
 
     fn ask_about(&mut self, item: Item) {
-        let life = self.entry(item).and_then(|entry| entry.last_life).unwrap_or_default();
-        if let Some(exhibit) = self.exhibits(item).into_iter().next()
-            && self.background.glimpse.ask(&exhibit, life.0 as u64)
+        let life = self.entry(item).and_then(|task| task.last_life).unwrap_or_default();
+        if let Some(evidence) = self.evidence(item).into_iter().next()
+            && self.background.glimpse.ask(&evidence, life.0 as u64)
         {
-            self.effects.push(Effect::Job(Job::Glimpse(exhibit)));
+            self.effects.push(Effect::Job(Job::Glimpse(evidence)));
         }
-        let ruling = match self.thing(item) {
-            Thing::Verdict(ruling) => Some(ruling),
-            Thing::Task(entry) => entry.verdict(),
+        let verdict = match self.thing(item) {
+            Thing::Verdict(verdict) => Some(verdict),
+            Thing::Task(task) => task.verdict(),
             _ => None,
         };
-        if let Some(branch) = ruling.and_then(|ruling| self.branch_of(item, ruling))
+        if let Some(branch) = verdict.and_then(|verdict| self.branch_of(item, verdict))
             && self.background.head.ask(&branch, self.now.0 as u64 / 30_000)
         {
             self.effects.push(Effect::Job(Job::Head(branch)));
@@ -247,15 +247,16 @@ impl App {
     }
 
     /// The branch that a verdict judged one commit of.
-    pub fn branch_of(&self, item: Item, ruling: &Ruling) -> Option<Branch> {
+    pub fn branch_of(&self, item: Item, verdict: &RecordedVerdict) -> Option<Branch> {
         let root = self.snapshot(item).project.root.clone();
-        (!ruling.branch.is_empty() && !ruling.commit.is_empty()).then(|| Branch { root, name: ruling.branch.clone() })
+        (!verdict.branch.is_empty() && !verdict.commit.is_empty())
+            .then(|| Branch { root, name: verdict.branch.clone() })
     }
 
     pub(super) fn answered(&mut self, answer: Answer) {
         match answer {
             Answer::Look(look) => self.look = *look,
-            Answer::Glimpse(exhibit, line) => self.background.glimpse.answer = Some((exhibit, line)),
+            Answer::Glimpse(evidence, line) => self.background.glimpse.answer = Some((evidence, line)),
             Answer::Head(branch, commit) => self.background.head.answer = Some((branch, commit)),
             Answer::Review(subject, reviewed) => {
                 let earlier = self.shown_revision(subject.0, &subject.1);
@@ -282,8 +283,8 @@ fn plan_stamp<'a>(snapshot: &'a Snapshot, plan: &'a Plan) -> impl std::fmt::Debu
         PlanOrigin::Tasks(members) => &members[..],
         _ => &[],
     };
-    let tasks = members.iter().fold(0u64, |all, &at| all.rotate_left(1) ^ snapshot.entries[at].fingerprint);
+    let tasks = members.iter().fold(0u64, |all, &at| all.rotate_left(1) ^ snapshot.tasks[at].fingerprint);
     let critic = snapshot.critic(plan);
     let own = (plan.content.as_ref().map(|content| &content.hash), plan.state, &plan.broken, &plan.note, plan.since);
-    (own, tasks, critic.map(|run| (run.id, run.state, run.settled)), snapshot.entries.len(), snapshot.roles.len())
+    (own, tasks, critic.map(|run| (run.id, run.state, run.settled)), snapshot.tasks.len(), snapshot.roles.len())
 }

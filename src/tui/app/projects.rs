@@ -81,10 +81,10 @@ pub struct Item {
 }
 
 pub enum Thing<'a> {
-    Task(&'a Entry),
+    Task(&'a TaskView),
     Plan(&'a Plan),
     Run(&'a Arc<Run>),
-    Verdict(&'a Ruling),
+    Verdict(&'a RecordedVerdict),
     Journal(&'a JournalEntry),
 }
 
@@ -129,7 +129,7 @@ impl Item {
 
     pub fn within(self, snapshot: &Snapshot) -> Thing<'_> {
         match self.kind {
-            Kind::Task => Thing::Task(&snapshot.entries[self.index()]),
+            Kind::Task => Thing::Task(&snapshot.tasks[self.index()]),
             Kind::Plan => Thing::Plan(&snapshot.plans[self.index()]),
             Kind::Run => Thing::Run(&snapshot.runs[self.index()]),
             Kind::Verdict => Thing::Verdict(&snapshot.verdicts[self.index()]),
@@ -142,7 +142,7 @@ impl Item {
             Thing::Task(entry) => Name::Task(entry.source, entry.id.clone()),
             Thing::Plan(plan) => Name::Plan(plan.id.clone()),
             Thing::Run(run) => Name::Run(run.id),
-            Thing::Verdict(ruling) => Name::Verdict(ruling.file.clone(), ruling.at),
+            Thing::Verdict(verdict) => Name::Verdict(verdict.file.clone(), verdict.at),
             Thing::Journal(entry) => Name::Journal(entry.id),
         };
         Id { was: self, name }
@@ -153,7 +153,7 @@ impl Item {
         let index = match self.within(snapshot) {
             Thing::Task(_) => self.index(),
             Thing::Run(run) => snapshot.position_of(run.spec.task.as_ref()?)?,
-            Thing::Verdict(ruling) => ruling.entry?,
+            Thing::Verdict(verdict) => verdict.task_index?,
             Thing::Journal(entry) => snapshot.position_of(entry.tasks.first()?)?,
             Thing::Plan(_) => return None,
         };
@@ -164,8 +164,8 @@ impl Item {
     pub fn plan(self, snapshot: &Snapshot) -> Option<Item> {
         match self.within(snapshot) {
             Thing::Plan(_) => Some(self),
-            Thing::Task(entry) if !entry.folded && entry.needs(Need::Approval).is_some() => {
-                Some(self.beside(Kind::Plan, entry.story().plan?))
+            Thing::Task(task) if !task.folded && task.needs(AttentionKind::Approval).is_some() => {
+                Some(self.beside(Kind::Plan, task.history().plan?))
             }
             _ => None,
         }
@@ -174,7 +174,7 @@ impl Item {
 
 fn length(snapshot: &Snapshot, kind: Kind) -> usize {
     match kind {
-        Kind::Task => snapshot.entries.len(),
+        Kind::Task => snapshot.tasks.len(),
         Kind::Plan => snapshot.plans.len(),
         Kind::Run => snapshot.runs.len(),
         Kind::Verdict => snapshot.verdicts.len(),
@@ -228,15 +228,15 @@ impl Tally {
         for snapshot in snapshots() {
             tally.roles.extend(snapshot.foreign_stats.iter().cloned());
             tally.pending_plans += snapshot.plans.iter().filter(|plan| plan.state == PlanState::Pending).count();
-            snapshot.entries.iter().for_each(|entry| tally.add(entry, now));
+            snapshot.tasks.iter().for_each(|task| tally.add(task, now));
         }
         tally
     }
 
-    fn add(&mut self, entry: &Entry, now: Time) {
-        self.by_state[entry.state as usize] += 1;
-        match (entry.state, entry.last_life) {
-            (State::Unknown, _) => *self.unknown_words.entry(entry.status.clone()).or_default() += 1,
+    fn add(&mut self, task: &TaskView, now: Time) {
+        self.by_state[task.state as usize] += 1;
+        match (task.state, task.last_life) {
+            (State::Unknown, _) => *self.unknown_words.entry(task.status.clone()).or_default() += 1,
             (State::Done, Some(at)) if now.since(at) < Duration::from_hours(NIGHT as u64) => {
                 self.throughput[NIGHT - 1 - now.since(at).as_secs() as usize / 3600] += 1;
             }

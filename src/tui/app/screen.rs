@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{App, Id, Item, Kind, Listing, Place, Thing};
-use crate::model::{Exhibit, PlanText, Text};
+use crate::model::{Evidence, PlanText, Text};
 use crate::tui::commands::Context;
 use crate::tui::sheets::{Link, Sheet};
 
@@ -34,7 +34,7 @@ pub enum Topic {
 
 pub struct Viewing {
     pub about: Option<Id>,
-    pub exhibits: Vec<Exhibit>,
+    pub pieces: Vec<Evidence>,
     pub at: usize,
 }
 
@@ -81,8 +81,8 @@ impl App {
     /// Whether a list would have anything in it without the filter.
     pub fn has_any(&self, listing: Listing) -> bool {
         self.projects.iter().map(|watched| &watched.snapshot).any(|snapshot| match listing {
-            Listing::Tasks => !snapshot.entries.is_empty() || self.tally.pending_plans > 0,
-            Listing::Board | Listing::Graph => !snapshot.entries.is_empty(),
+            Listing::Tasks => !snapshot.tasks.is_empty() || self.tally.pending_plans > 0,
+            Listing::Board | Listing::Graph => !snapshot.tasks.is_empty(),
             Listing::Plans => !snapshot.plans.is_empty(),
             Listing::Runs => !snapshot.runs.is_empty(),
             Listing::Verdicts => !snapshot.verdicts.is_empty(),
@@ -149,12 +149,12 @@ impl App {
     }
 
     /// What there is to look at for an item, best first.
-    pub fn exhibits(&self, item: Item) -> Vec<Exhibit> {
+    pub fn evidence(&self, item: Item) -> Vec<Evidence> {
         let snapshot = self.snapshot(item);
         match self.thing(item) {
-            Thing::Task(entry) => snapshot.exhibits(entry),
-            Thing::Run(run) => run.started_at.map(|_| Exhibit::of_run(run)).into_iter().collect(),
-            Thing::Verdict(ruling) => snapshot.exhibits_of(ruling),
+            Thing::Task(entry) => snapshot.evidence(entry),
+            Thing::Run(run) => run.started_at.map(|_| Evidence::of_run(run)).into_iter().collect(),
+            Thing::Verdict(verdict) => snapshot.evidence_of_verdict(verdict),
             Thing::Plan(_) | Thing::Journal(_) => Vec::new(),
         }
     }

@@ -24,24 +24,24 @@ impl Badge<'_> {
 }
 
 impl Theme {
-    pub fn need(&self, need: Need) -> Style {
-        if matches!(need, Need::Failed | Need::Mismatch) { self.failed } else { self.decide }
+    pub fn need(&self, need: AttentionKind) -> Style {
+        if matches!(need, AttentionKind::Failed | AttentionKind::Mismatch) { self.failed } else { self.decide }
     }
 
-    pub fn task<'a>(&self, entry: &'a Entry) -> Badge<'a> {
-        let (glyph, style) = match (entry.attention().first(), entry.state) {
+    pub fn task<'a>(&self, task: &'a TaskView) -> Badge<'a> {
+        let (glyph, style) = match (task.attention().first(), task.state) {
             // Its root is what asks for the decision.
-            (_, state) if entry.folded => {
+            (_, state) if task.folded => {
                 return Badge { glyph: glyphs::state(state), word: state.name(), style: self.muted };
             }
             (Some(attention), _) => (glyphs::need(attention.kind), self.need(attention.kind)),
-            (None, State::Queued) if !entry.ready || !entry.approved => (glyphs::WAITING, self.muted),
+            (None, State::Queued) if !task.ready || !task.approved => (glyphs::WAITING, self.muted),
             (None, State::Unknown) => (glyphs::PROBLEM, self.decide),
             (None, State::Failed) => (glyphs::state(State::Failed), self.failed),
             (None, state @ (State::Running | State::Verifying)) => (glyphs::state(state), Style::new()),
             (None, state) => (glyphs::state(state), self.muted),
         };
-        Badge { glyph, word: entry.word(), style }
+        Badge { glyph, word: task.word(), style }
     }
 
     pub fn plan(&self, plan: &Plan) -> Badge<'static> {
@@ -67,14 +67,15 @@ impl Theme {
     }
 
     /// A verdict that its own evidence does not bear out is never green.
-    pub fn verdict(&self, ruling: &Ruling) -> Badge<'static> {
-        let (word, style) = match ruling.grade {
+    pub fn verdict(&self, verdict: &RecordedVerdict) -> Badge<'static> {
+        let (word, style) = match verdict.grade {
             Grade::Fail => ("FAIL", self.failed),
             Grade::Partial => ("PARTIAL", self.decide),
-            Grade::Pass if ruling.doubt.is_some() => ("mismatch", self.failed),
+            Grade::Pass if verdict.doubt.is_some() => ("mismatch", self.failed),
             Grade::Pass => ("PASS", self.good),
         };
-        let glyph = if ruling.doubt.is_some() { glyphs::need(Need::Mismatch) } else { glyphs::grade(ruling.grade) };
+        let glyph =
+            if verdict.doubt.is_some() { glyphs::need(AttentionKind::Mismatch) } else { glyphs::grade(verdict.grade) };
         Badge { glyph, word, style }
     }
 
@@ -90,12 +91,12 @@ impl Theme {
 
     pub fn outcome(&self, JournalEntry { outcome, bad_news, .. }: &JournalEntry) -> Badge<'static> {
         let (state, style) = match outcome {
-            Outcome::Done if *bad_news => (State::Failed, self.failed),
-            Outcome::Done => (State::Done, self.muted),
-            Outcome::Undone => (State::Shelved, self.muted),
-            Outcome::Begun => (State::Verifying, self.decide),
-            Outcome::Refused(_) => (State::Blocked, self.decide),
-            Outcome::Failed(_) => (State::Failed, self.failed),
+            JournalOutcome::Done if *bad_news => (State::Failed, self.failed),
+            JournalOutcome::Done => (State::Done, self.muted),
+            JournalOutcome::Undone => (State::Shelved, self.muted),
+            JournalOutcome::Begun => (State::Verifying, self.decide),
+            JournalOutcome::Refused(_) => (State::Blocked, self.decide),
+            JournalOutcome::Failed(_) => (State::Failed, self.failed),
         };
         Badge { glyph: glyphs::state(state), word: outcome.name(), style }
     }

@@ -1,6 +1,6 @@
 //! The symbols on screen. Each is one column wide and has an ASCII twin.
 
-use crate::model::{Grade, Need, RunState, State};
+use crate::model::{AttentionKind, Grade, RunState, State};
 
 pub const CURSOR: &str = "▌";
 pub const MARKED: &str = "◆";
@@ -24,13 +24,13 @@ pub fn state(state: State) -> &'static str {
     }
 }
 
-pub fn need(need: Need) -> &'static str {
+pub fn need(need: AttentionKind) -> &'static str {
     match need {
-        Need::Stuck | Need::Stalled => "!",
-        Need::Mismatch => "≠",
-        Need::Failed => state(State::Failed),
-        Need::Blocked => state(State::Blocked),
-        Need::Review | Need::Approval => state(State::Proposed),
+        AttentionKind::Stuck | AttentionKind::Stalled => "!",
+        AttentionKind::Mismatch => "≠",
+        AttentionKind::Failed => state(State::Failed),
+        AttentionKind::Blocked => state(State::Blocked),
+        AttentionKind::Review | AttentionKind::Approval => state(State::Proposed),
     }
 }
 
@@ -89,8 +89,12 @@ mod tests {
 
     #[test]
     fn states_stay_distinct_in_ascii() {
-        let glyphs =
-            State::ALL.map(state).into_iter().chain([need(Need::Stuck), need(Need::Mismatch), WAITING, MARKED]);
+        let glyphs = State::ALL.map(state).into_iter().chain([
+            need(AttentionKind::Stuck),
+            need(AttentionKind::Mismatch),
+            WAITING,
+            MARKED,
+        ]);
         let plain: Vec<char> = glyphs.map(|glyph| in_ascii(glyph).unwrap_or_else(|| glyph.parse().unwrap())).collect();
         assert!(plain.iter().all(char::is_ascii), "{plain:?}");
         assert_eq!(plain.iter().collect::<HashSet<_>>().len(), plain.len(), "{plain:?}");

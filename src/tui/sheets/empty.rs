@@ -66,7 +66,7 @@ fn looked(sheet: &mut Sheet, app: &App) {
     for snapshot in app.projects.iter().map(|watched| &watched.snapshot) {
         sheet.section("WATCHING", &snapshot.project.root.display().to_string());
         for places in snapshot.looked.chunk_by(|a, b| a.source == b.source) {
-            let path = |place: &crate::model::Looked| {
+            let path = |place: &crate::model::SearchedPlace| {
                 let path = place.path.strip_prefix(&snapshot.project.root).unwrap_or(&place.path);
                 format!("{}{}", path.display(), if place.found { " (exists)" } else { "" })
             };

@@ -3,7 +3,7 @@
 use ratatui::text::Span;
 
 use super::Sheet;
-use crate::model::{Need, State};
+use crate::model::{AttentionKind, State};
 use crate::tui::app::App;
 use crate::tui::commands::{COMMANDS, Context, Spec};
 use crate::tui::look::glyphs::{self, need, state};
@@ -20,11 +20,11 @@ const FILTER: [(&str, &str); 6] = [
 
 fn symbols() -> [(&'static str, &'static str); 15] {
     [
-        (need(Need::Stuck), "stuck, or its orchestrator has stalled"),
-        (need(Need::Mismatch), "mismatch: the files disagree"),
-        (need(Need::Failed), "failed"),
-        (need(Need::Blocked), "blocked"),
-        (need(Need::Approval), "awaits your approval or review"),
+        (need(AttentionKind::Stuck), "stuck, or its orchestrator has stalled"),
+        (need(AttentionKind::Mismatch), "mismatch: the files disagree"),
+        (need(AttentionKind::Failed), "failed"),
+        (need(AttentionKind::Blocked), "blocked"),
+        (need(AttentionKind::Approval), "awaits your approval or review"),
         (state(State::Running), "running"),
         (state(State::Verifying), "handed in and being verified; a partial verdict"),
         (state(State::Queued), "ready to start"),

@@ -11,7 +11,7 @@ use crate::tui::text::{pad, pad_left};
 pub fn run(sheet: &mut Sheet, app: &App, run: &Run, full: bool) {
     let (theme, spec) = (sheet.theme, &run.spec);
     let subject =
-        spec.task.as_ref().map(Key::id).or(spec.plan.as_deref()).map(|id| format!("{id} ")).unwrap_or_default();
+        spec.task.as_ref().map(TaskKey::id).or(spec.plan.as_deref()).map(|id| format!("{id} ")).unwrap_or_default();
     sheet.title = format!("{}  {} on {subject}{}", run.id, spec.role, spec.title);
     sheet.aside = spec.agent.map(|agent| agent.name().into()).unwrap_or_default();
     let time = match run.elapsed(app.now).map(brief) {
@@ -64,7 +64,7 @@ pub(super) fn run_line(sheet: &mut Sheet, app: &App, run: &Run) {
     let facts = joined(facts.into_iter().chain(run.usage.cost_usd.map(|usd| dollars(Some(usd)))));
     let said = format!("{} {} {}  ", run.id, run.spec.role, run.ending());
     let line = vec![sheet.theme.run(run).mark(), said.into(), Span::styled(facts, sheet.theme.muted)];
-    sheet.link(Link::Show(Exhibit::of_run(run)), |sheet| sheet.put_at_most(line, 2, 2));
+    sheet.link(Link::Show(Evidence::of_run(run)), |sheet| sheet.put_at_most(line, 2, 2));
 }
 
 pub fn roles(sheet: &mut Sheet, app: &App) {
@@ -141,7 +141,7 @@ pub fn journal_entry(sheet: &mut Sheet, app: &App, item: Item, entry: &JournalEn
     sheet.title = entry.summary.clone();
     sheet.aside = entry.at.local().format("%b %d %H:%M:%S").to_string();
     let reason = match &entry.outcome {
-        Outcome::Begun => ": it is under way, or was cut short".into(),
+        JournalOutcome::Begun => ": it is under way, or was cut short".into(),
         outcome => outcome.reason().map(|reason| format!(": {reason}")).unwrap_or_default(),
     };
     let who = format!("{}, {}  ", entry.actor, ago(app, entry.at));

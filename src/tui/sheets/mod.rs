@@ -30,7 +30,7 @@ pub fn describe(sheet: &mut Sheet, app: &App, item: Item, full: bool) {
         Thing::Task(entry) => task::describe(sheet, app, item, entry, full),
         Thing::Plan(plan) => plan::describe(sheet, app, item, plan),
         Thing::Run(run) => history::run(sheet, app, run, full),
-        Thing::Verdict(ruling) => verdict::describe(sheet, app, item, ruling, full),
+        Thing::Verdict(verdict) => verdict::describe(sheet, app, item, verdict, full),
         Thing::Journal(entry) => history::journal_entry(sheet, app, item, entry),
     }
 }

@@ -96,10 +96,10 @@ fn changes(sheet: &mut Sheet, review: &PlanReview, since: &str) {
     }
 }
 
-fn checks(sheet: &mut Sheet, checks: &[Check]) {
+fn checks(sheet: &mut Sheet, checks: &[PlanCheck]) {
     let theme = sheet.theme;
     sheet.section("CHECKS", "");
-    for Check { blocking, message } in checks {
+    for PlanCheck { blocking, message } in checks {
         let (glyph, effect, style) =
             if *blocking { ("✗", "prevents approval", theme.failed) } else { ("!", "advice", theme.decide) };
         let effect = Span::styled(format!("  ({effect})"), theme.muted);

@@ -107,8 +107,9 @@ pub fn problems(sheet: &mut Sheet, app: &App) {
 fn problem(sheet: &mut Sheet, root: &std::path::Path, Problem { file, line, message }: &Problem) {
     let label = format!("{}{}", file.display(), line.map(|line| format!(":{line}")).unwrap_or_default());
     // We found this file ourselves, so it may lie anywhere.
-    let subject = Subject::File { path: root.join(file), within: None, landing: Landing::Line(line.unwrap_or(1)) };
-    sheet.link(Link::Show(Exhibit { label: label.clone(), subject }), |sheet| {
+    let subject =
+        EvidenceContent::File { path: root.join(file), within: None, landing: OpenAt::Line(line.unwrap_or(1)) };
+    sheet.link(Link::Show(Evidence { label: label.clone(), subject }), |sheet| {
         sheet.put(Span::styled(format!("▲ {label}"), sheet.theme.failed), 2);
         sheet.put_at_most(format!("  {message}"), 2, 6);
     });

@@ -4,7 +4,8 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::{Link, Sheet};
-use crate::model::{Report, Snapshot, Time};
+use crate::api::Report;
+use crate::model::{Snapshot, Time};
 use crate::tui::app::{Item, Kind};
 
 const MOST: usize = 500;
@@ -22,7 +23,7 @@ pub fn report(sheet: &mut Sheet, project: usize, snapshot: &Snapshot, since: Opt
             let Ok(at) = snapshot.find(first.trim_end_matches(':')) else {
                 return sheet.put_at_most(format!("  {line}"), 4, 20);
             };
-            let (task, badge) = (Item::new(project, Kind::Task, at), theme.task(&snapshot.entries[at]));
+            let (task, badge) = (Item::new(project, Kind::Task, at), theme.task(&snapshot.tasks[at]));
             let line = vec![badge.mark(), Span::styled(first, badge.style), rest.into()];
             sheet.link(Link::To(task.id(snapshot)), |sheet| sheet.put_at_most(line, 4, 6));
         });

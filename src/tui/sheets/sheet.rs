@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use tui_markdown::{Options, StyleSheet};
 
-use crate::model::{Exhibit, Text, printable};
+use crate::model::{Evidence, Text, printable};
 use crate::tui::app::Id;
 use crate::tui::look::Theme;
 use crate::tui::text::{fit, pad, width, wrap};
@@ -14,7 +14,7 @@ use crate::tui::text::{fit, pad, width, wrap};
 #[derive(Clone, Debug, PartialEq)]
 pub enum Link {
     To(Id),
-    Show(Exhibit),
+    Show(Evidence),
     /// A task of a plan, which can be left out.
     Tick(Text),
 }
@@ -130,9 +130,9 @@ impl Sheet {
         self.links.push((start..self.lines.len(), link));
     }
 
-    pub fn exhibit(&mut self, exhibit: Exhibit) {
-        let label = exhibit.label.clone();
-        self.link(Link::Show(exhibit), |sheet| sheet.put(label, 2));
+    pub fn evidence(&mut self, evidence: Evidence) {
+        let label = evidence.label.clone();
+        self.link(Link::Show(evidence), |sheet| sheet.put(label, 2));
     }
 
     /// Writes the first `most` of `items`, and says how many are left.

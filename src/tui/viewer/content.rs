@@ -11,9 +11,9 @@ use super::picture::Picture;
 use super::reader::Reader;
 use super::{diff, probes};
 use crate::logs::{self, Log};
-use crate::model::{Landing, Subject, one_line};
-use crate::runs::{git, transcript};
+use crate::model::{EvidenceContent, OpenAt, one_line};
 use crate::verify::Scope;
+use crate::{agents, git};
 
 pub enum Content {
     /// Text that we made up for the purpose lies in a temporary file, and is read like any log.
@@ -30,11 +30,11 @@ pub enum Content {
 
 impl Content {
     /// With `raw`, a transcript, table or picture is shown as the bytes that it is.
-    pub fn open(subject: &Subject, raw: bool, size: Size) -> Content {
+    pub fn open(subject: &EvidenceContent, raw: bool, size: Size) -> Content {
         try_open(subject, raw, size).unwrap_or_else(|error| {
             let why = one_line(&format!("{error:#}")).into();
             let missing = error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::NotFound);
-            if missing && !matches!(subject, Subject::Diff { .. }) {
+            if missing && !matches!(subject, EvidenceContent::Diff { .. }) {
                 Content::Missing(why)
             } else {
                 Content::Refused(why)
@@ -43,7 +43,7 @@ impl Content {
     }
 }
 
-fn try_open(subject: &Subject, raw: bool, size: Size) -> Result<Content> {
+fn try_open(subject: &EvidenceContent, raw: bool, size: Size) -> Result<Content> {
     let read = |log, errors: &Regex, landing, made| Content::Text {
         reader: Box::new(Reader::new(log, errors.clone(), landing, size)),
         _made: made,
@@ -54,24 +54,24 @@ fn try_open(subject: &Subject, raw: bool, size: Size) -> Result<Content> {
         Ok(read(Log::open(file.path(), None)?, errors, landing, Some(file)))
     };
     match subject {
-        Subject::Output { path, agent, landing } => {
-            let log = Log::open(path, None)?.through(transcript::lens(agent.filter(|_| !raw)));
+        EvidenceContent::Output { path, agent, landing } => {
+            let log = Log::open(path, None)?.through(agents::renderer(agent.filter(|_| !raw)));
             Ok(read(log, logs::errors(), *landing, None))
         }
-        Subject::File { path, within, landing } => {
+        EvidenceContent::File { path, within, landing } => {
             let log = Log::open(path, within.as_deref())?;
             if !raw && let Some(picture) = Picture::read(&log)? {
                 Ok(Content::Picture(picture))
             } else if !raw && let Some(table) = probes::table(&log) {
-                let landing = if *landing == Landing::FirstError { *landing } else { Landing::Line(1) };
+                let landing = if *landing == OpenAt::FirstError { *landing } else { OpenAt::Line(1) };
                 made_up(table, &Regex::new(probes::FAILED)?, landing)
             } else {
                 Ok(read(log, logs::errors(), *landing, None))
             }
         }
-        Subject::Diff { root, dir, branch, scope_paths } => {
+        EvidenceContent::Diff { root, dir, branch, scope_paths } => {
             let text = diff::annotate(&git::diff(root, dir, branch)?, &Scope::new(scope_paths));
-            made_up(text, &Regex::new(diff::STRAY)?, Landing::Line(1))
+            made_up(text, &Regex::new(diff::STRAY)?, OpenAt::Line(1))
         }
     }
 }

@@ -18,14 +18,14 @@ pub use page::{Page, Styles};
 use ratatui::layout::Size;
 pub use worker::Worker;
 
-use crate::model::Exhibit;
+use crate::model::Evidence;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
     /// The latest one wins. Its pages carry `ticket`, and fill an area of `size`.
     Open {
         ticket: u64,
-        exhibit: Exhibit,
+        evidence: Evidence,
         size: Size,
     },
     Resize(Size),

@@ -11,7 +11,7 @@ use ratatui::layout::{Rect, Size};
 use ratatui::style::{Color, Modifier, Style};
 
 use super::*;
-use crate::model::{Agent, Landing, Subject};
+use crate::model::{Agent, EvidenceContent, OpenAt};
 
 const SIZE: Size = Size::new(60, 6);
 
@@ -23,18 +23,18 @@ struct Viewer {
 }
 
 impl Viewer {
-    fn with(name: &str, content: impl AsRef<[u8]>, subject: impl FnOnce(PathBuf) -> Subject) -> Viewer {
+    fn with(name: &str, content: impl AsRef<[u8]>, subject: impl FnOnce(PathBuf) -> EvidenceContent) -> Viewer {
         let dir = tempfile::tempdir().unwrap();
         fs::write(dir.path().join(name), content).unwrap();
         let (sender, replies) = crossbeam_channel::unbounded();
         let worker = Worker::spawn(move |reply| drop(sender.send(reply)));
-        let exhibit = Exhibit { label: name.into(), subject: subject(dir.path().join(name)) };
-        worker.send(Request::Open { ticket: 1, exhibit, size: SIZE });
+        let evidence = Evidence { label: name.into(), subject: subject(dir.path().join(name)) };
+        worker.send(Request::Open { ticket: 1, evidence, size: SIZE });
         Viewer { dir, worker, replies, page: Page::default() }
     }
 
-    fn of(content: impl AsRef<[u8]>, landing: Landing) -> Viewer {
-        Viewer::with("a.log", content, |path| Subject::File { path, within: None, landing })
+    fn of(content: impl AsRef<[u8]>, landing: OpenAt) -> Viewer {
+        Viewer::with("a.log", content, |path| EvidenceContent::File { path, within: None, landing })
     }
 
     fn path(&self) -> PathBuf {
@@ -88,7 +88,7 @@ fn numbered(lines: usize) -> String {
 
 #[test]
 fn it_follows_until_scrolled_and_then_counts_new_lines() {
-    let mut viewer = Viewer::of(numbered(100), Landing::End);
+    let mut viewer = Viewer::of(numbered(100), OpenAt::End);
     viewer.see(" line 100\n[│││││┃] following").append("half").see(" half\n").append(" done\n").see(" half done\n[");
     viewer.act(Motion::Scroll(-1)).see(" line 100\n[").append("a\nb\nc\n").see(" line 100\n[│││││┃] 3 new lines");
     viewer.act(Motion::Page(9)).see(" c\n[│││││┃] following").act(Motion::Top).see(" line 1\n line 2\n");
@@ -96,7 +96,7 @@ fn it_follows_until_scrolled_and_then_counts_new_lines() {
 
 #[test]
 fn it_survives_truncation_deletion_and_replacement() {
-    let mut viewer = Viewer::of(numbered(100), Landing::Line(50));
+    let mut viewer = Viewer::of(numbered(100), OpenAt::Line(50));
     viewer.see("▌ 50 line 50");
     fs::write(viewer.path(), "afresh\n").unwrap();
     viewer.see("afresh").see("truncated");
@@ -109,7 +109,7 @@ fn it_survives_truncation_deletion_and_replacement() {
 #[test]
 fn colours_are_kept_and_a_search_sees_through_them() {
     let text = format!("a\t\x1b[31mnee\x1b[0;8mdle\x1b[38:5:1m!\n{}Needle two\n{}", numbered(30), numbered(30));
-    let mut viewer = Viewer::of(text, Landing::Line(1));
+    let mut viewer = Viewer::of(text, OpenAt::Line(1));
     assert_eq!(viewer.see(" a       needle!\n").buffer()[(9, 0)].fg, Color::Red);
     assert_eq!(viewer.buffer()[(12, 0)].modifier, Modifier::empty());
     let buffer = viewer.search("needle").see("▌a       needle").buffer();
@@ -124,7 +124,7 @@ fn colours_are_kept_and_a_search_sees_through_them() {
 
 #[test]
 fn a_filter_keeps_the_real_line_numbers_and_limits_the_search() {
-    let mut viewer = Viewer::of(numbered(60_000), Landing::End);
+    let mut viewer = Viewer::of(numbered(60_000), OpenAt::End);
     viewer.act(Motion::ToggleNumbers).act(Motion::Filter("0000$".into()));
     viewer.see(" 10000 line 10000\n 20000 line 20000\n").search("line 3").see("▌30000 line 30000");
     viewer.act(Motion::Filter("absent".into())).see("No line matches");
@@ -134,14 +134,14 @@ fn a_filter_keeps_the_real_line_numbers_and_limits_the_search() {
 #[test]
 fn errors_are_marked_on_the_scrollbar_and_visited_in_turn() {
     let text = format!("ERROR expected\n{0}{0}error[E0308]: mismatched types\n{0}", numbered(100));
-    let mut viewer = Viewer::of(text, Landing::FirstError);
+    let mut viewer = Viewer::of(text, OpenAt::FirstError);
     viewer.see("▌error[E0308]").see("[━││█").act(Motion::NextError).see("▌ERROR expected");
     viewer.act(Motion::PreviousError).see("▌error[E0308]");
 }
 
 #[test]
 fn a_match_far_along_a_huge_line_is_brought_into_view_wrapped_or_not() {
-    let mut viewer = Viewer::of(format!("{0}needle{0} end", "x".repeat((3 << 20) + 5000)), Landing::End);
+    let mut viewer = Viewer::of(format!("{0}needle{0} end", "x".repeat((3 << 20) + 5000)), OpenAt::End);
     viewer.see("end").search("needle").see("needle").act(Motion::ToggleWrap);
     assert!(viewer.act(Motion::ToggleNumbers).see("▌  1 xxx").text().contains("needle"));
     viewer.act(Motion::End).see("following").act(Motion::NextMatch).see("needle");
@@ -153,7 +153,7 @@ fn a_terabyte_opens_at_its_end_and_a_search_of_it_can_be_cancelled() {
         let mut file = fs::File::options().append(true).open(&path).unwrap();
         file.set_len(1 << 40).unwrap();
         file.write_all(b"\nthe \xff end\n").unwrap();
-        Subject::File { path, within: None, landing: Landing::End }
+        EvidenceContent::File { path, within: None, landing: OpenAt::End }
     });
     viewer.see(" the \u{fffd} end\n").see("1.0 TiB").search("absent").see("searching at 0%");
     assert!(!viewer.act(Motion::Cancel).see("cancelled").page.searching);
@@ -164,7 +164,7 @@ fn a_terabyte_opens_at_its_end_and_a_search_of_it_can_be_cancelled() {
 fn an_agents_stream_reads_as_a_transcript_until_raw_is_asked_for() {
     let said = r#"{"type":"assistant","message":{"content":[{"type":"text","text":"First\nthen \"second\""}]}}"#;
     let stream = format!("{said}\n{}\n", r#"{"type":"stream_event"}"#);
-    let output = |path| Subject::Output { path, agent: Some(Agent::Claude), landing: Landing::End };
+    let output = |path| EvidenceContent::Output { path, agent: Some(Agent::Claude), landing: OpenAt::End };
     let mut viewer = Viewer::with("a.log", stream, output);
     viewer.see(" First\n then \"second\"\n\n").search("n \"sec").see("▌then").search("assistant").see("no match");
     viewer.act(Motion::ToggleRaw).see("stream_event");
@@ -173,7 +173,7 @@ fn an_agents_stream_reads_as_a_transcript_until_raw_is_asked_for() {
 #[test]
 fn probes_are_a_table_that_does_not_trust_their_own_word() {
     let probes = r#"[{"path": "/a", "status": 200}, {"path": "/refunds", "status": 500, "ok": true, "body": "no"}]"#;
-    let file = |path| Subject::File { path, within: None, landing: Landing::FirstError };
+    let file = |path| EvidenceContent::File { path, within: None, landing: OpenAt::FirstError };
     let mut viewer = Viewer::with("level2_probe.json", probes, file);
     viewer.see("   PATH      STATUS\n ✓ /a        200\n▌✗ /refunds  500\n     body  no\n");
 }
@@ -183,7 +183,7 @@ fn a_picture_is_drawn_and_no_size_is_too_small() {
     let mut png = std::io::Cursor::new(Vec::new());
     image::RgbImage::from_pixel(400, 200, image::Rgb([200, 0, 0])).write_to(&mut png, image::ImageFormat::Png).unwrap();
     for (content, seen) in [(png.get_ref().as_slice(), "400 × 200"), ("語\t語\n".as_bytes(), "語")] {
-        let mut viewer = Viewer::of(content, Landing::End);
+        let mut viewer = Viewer::of(content, OpenAt::End);
         viewer.see(seen).act(Motion::ToggleNumbers);
         for (width, height) in [(0, 0), (1, 1), (3, 0), (0, 3), (7, 1)] {
             viewer.worker.send(Request::Resize(Size::new(width, height)));
@@ -194,12 +194,12 @@ fn a_picture_is_drawn_and_no_size_is_too_small() {
             }
         }
     }
-    Viewer::of(&png.get_ref()[..60], Landing::End).see("cannot show");
+    Viewer::of(&png.get_ref()[..60], OpenAt::End).see("cannot show");
 }
 
 #[test]
 fn a_device_is_refused_and_a_missing_file_is_waited_for() {
-    let at = |path: &Path| Subject::File { path: path.into(), within: None, landing: Landing::End };
+    let at = |path: &Path| EvidenceContent::File { path: path.into(), within: None, landing: OpenAt::End };
     Viewer::with("a.log", "", |_| at(Path::new("/dev/zero"))).see("/dev/zero is not a regular file");
     let mut viewer = Viewer::with("b.log", "", |path| at(&path.with_file_name("a.log")));
     viewer.see("cannot open");

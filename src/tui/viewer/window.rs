@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use regex::bytes::Regex;
 
 use super::rows::{Layout, Row};
-use crate::logs::{Change, Finder, Log, Unfinished};
+use crate::logs::{Finder, Log, LogChange, Unfinished};
 
 /// The most rows that stay laid out.
 const KEPT_ROWS: usize = 4096;
@@ -75,12 +75,12 @@ impl Window {
         }
     }
 
-    pub fn refresh(&mut self) -> Change {
+    pub fn refresh(&mut self) -> LogChange {
         let change = self.log.refresh();
-        if matches!(change, Change::Truncated | Change::Replaced) {
+        if matches!(change, LogChange::Truncated | LogChange::Replaced) {
             self.start_sieve();
         }
-        if !matches!(change, Change::None | Change::Gone) {
+        if !matches!(change, LogChange::None | LogChange::Gone) {
             self.laid_out.clear();
         }
         change

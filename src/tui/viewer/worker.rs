@@ -9,7 +9,7 @@ use ratatui::layout::Size;
 use super::content::Content;
 use super::page::Body;
 use super::{Motion, Page, Reply, Request};
-use crate::model::{Exhibit, one_line};
+use crate::model::{Evidence, one_line};
 
 /// How often the open file is looked at. Looking works on every kind of mount, which events do not.
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -64,7 +64,7 @@ fn serve(requests: &Receiver<Request>, reply: &dyn Fn(Reply)) {
         let changed = !batch.is_empty() || open.as_mut().is_some_and(Viewing::tend);
         for request in batch.split_off(superseded.unwrap_or(0)) {
             match (request, &mut open) {
-                (Request::Open { ticket, exhibit, size }, _) => open = Some(Viewing::new(ticket, exhibit, size)),
+                (Request::Open { ticket, evidence, size }, _) => open = Some(Viewing::new(ticket, evidence, size)),
                 (Request::Close, _) => open = None,
                 (Request::Resize(size), Some(viewing)) => viewing.resize(size),
                 (Request::Do(motion), Some(viewing)) => viewing.act(motion).into_iter().for_each(reply),
@@ -79,7 +79,7 @@ fn serve(requests: &Receiver<Request>, reply: &dyn Fn(Reply)) {
 
 struct Viewing {
     ticket: u64,
-    exhibit: Exhibit,
+    evidence: Evidence,
     size: Size,
     raw: bool,
     content: Content,
@@ -88,9 +88,9 @@ struct Viewing {
 }
 
 impl Viewing {
-    fn new(ticket: u64, exhibit: Exhibit, size: Size) -> Viewing {
-        let content = Content::open(&exhibit.subject, false, size);
-        Viewing { ticket, exhibit, size, raw: false, content, next_look: Instant::now() + LOOK_EVERY, sent: None }
+    fn new(ticket: u64, evidence: Evidence, size: Size) -> Viewing {
+        let content = Content::open(&evidence.subject, false, size);
+        Viewing { ticket, evidence, size, raw: false, content, next_look: Instant::now() + LOOK_EVERY, sent: None }
     }
 
     fn has_work(&self) -> bool {
@@ -108,7 +108,7 @@ impl Viewing {
         match (motion, &mut self.content) {
             (Motion::ToggleRaw, _) => {
                 self.raw = !self.raw;
-                self.content = Content::open(&self.exhibit.subject, self.raw, self.size);
+                self.content = Content::open(&self.evidence.subject, self.raw, self.size);
             }
             (Motion::Copy, Content::Text { reader, .. }) => return Some(Reply::Copy(reader.visible_text())),
             (Motion::Copy, Content::Picture(it)) => return Some(Reply::Copy(it.path.display().to_string())),
@@ -137,7 +137,7 @@ impl Viewing {
             }
             Content::Text { reader, .. } => due && reader.refresh(),
             Content::Missing(_) if due => {
-                self.content = Content::open(&self.exhibit.subject, self.raw, self.size);
+                self.content = Content::open(&self.evidence.subject, self.raw, self.size);
                 true
             }
             _ => false,
@@ -155,7 +155,7 @@ impl Viewing {
             },
             Content::Refused(why) | Content::Missing(why) => refusal(why.clone()),
         };
-        let title = format!("{}{}", one_line(&self.exhibit.label), if self.raw { " (raw)" } else { "" });
+        let title = format!("{}{}", one_line(&self.evidence.label), if self.raw { " (raw)" } else { "" });
         let page = Page { ticket: self.ticket, title, ..page };
         (self.sent.as_ref() != Some(&page)).then(|| self.sent.insert(page).clone())
     }

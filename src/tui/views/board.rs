@@ -58,7 +58,7 @@ impl Canvas<'_> {
         let rest =
             self.write(inner, [Some(label.badge.mark()), margin, Some(name)].into_iter().flatten().collect::<Vec<_>>());
         // The column says the state already, unless there is more to say.
-        let usual = self.app.entry(item).is_some_and(|entry| entry.word() == entry.state.name());
+        let usual = self.app.entry(item).is_some_and(|task| task.word() == task.state.name());
         let grouped = self.app.lens.grouping == crate::tui::app::Grouping::State;
         let aside = self.cell(item, if usual && grouped { Column::Quiet } else { Column::State });
         if aside.iter().map(Span::width).sum::<usize>() + 2 <= rest.width.into() {
@@ -66,7 +66,7 @@ impl Canvas<'_> {
         }
 
         let text = Rect { x: inner.x + 2, width: inner.width.saturating_sub(2), ..inner };
-        let stale = self.app.entry(item).is_some_and(|entry| entry.is_stale());
+        let stale = self.app.entry(item).is_some_and(|task| task.is_stale());
         let style = if stale {
             theme.failed
         } else if label.faded && !selected {

@@ -77,7 +77,7 @@ impl Canvas<'_> {
         let (label, theme) = (self.label(item), self.theme);
         let cells: Vec<Span> = columns.iter().flat_map(|&column| set(column, self.cell(item, column))).collect();
         let row = self.write_right(row, [vec![" ".into()], cells].concat());
-        let stale = self.app.entry(item).is_some_and(|entry| entry.is_stale());
+        let stale = self.app.entry(item).is_some_and(|task| task.is_stale());
         let (name, title) = match () {
             _ if selected => (theme.accent, Style::new()),
             _ if label.faded => (theme.muted, theme.muted),

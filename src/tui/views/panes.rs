@@ -63,12 +63,12 @@ impl Canvas<'_> {
     fn output(&mut self) {
         let (app, pane, theme) = (self.app, self.app.panes.output, self.theme);
         let Some(window) = app.window.as_ref().filter(|_| !pane.is_empty()) else { return };
-        let title = window.page.as_ref().map_or(&window.exhibit.label, |page| &page.title);
-        let task = app.focus().and_then(|item| app.entry(item)).map(|entry| entry.name()).unwrap_or_default();
+        let title = window.page.as_ref().map_or(&window.evidence.label, |page| &page.title);
+        let task = app.focus().and_then(|item| app.entry(item)).map(|view| view.name()).unwrap_or_default();
         let aside = match app.stack.last() {
             Some(Screen::Viewer(viewing)) => {
-                let which = if viewing.exhibits.len() > 1 {
-                    format!("{} of {}", viewing.at + 1, viewing.exhibits.len())
+                let which = if viewing.pieces.len() > 1 {
+                    format!("{} of {}", viewing.at + 1, viewing.pieces.len())
                 } else {
                     String::new()
                 };

@@ -87,7 +87,7 @@ impl<'a> Canvas<'a> {
                 (theme.plan(plan), plan.id.to_string(), plan.title.as_str().into(), plan.state != PlanState::Pending)
             }
             Thing::Run(run) => {
-                let subject = run.spec.task.as_ref().map(Key::id).or(run.spec.plan.as_deref());
+                let subject = run.spec.task.as_ref().map(TaskKey::id).or(run.spec.plan.as_deref());
                 let title =
                     subject.map_or(run.spec.title.as_str().into(), |id| format!("{id} {}", run.spec.title).into());
                 (
@@ -97,17 +97,17 @@ impl<'a> Canvas<'a> {
                     run.state == RunState::Succeeded && run.grade != Some(Grade::Fail),
                 )
             }
-            Thing::Verdict(ruling) => {
+            Thing::Verdict(verdict) => {
                 let entry = app.entry(item);
-                let superseded = entry.and_then(Entry::verdict).is_some_and(|newest| newest.at > ruling.at);
-                let title = entry.map_or(&ruling.reason[..], |entry| &entry.title);
-                (theme.verdict(ruling), ruling.task.to_string(), title.into(), superseded)
+                let superseded = entry.and_then(TaskView::verdict).is_some_and(|newest| newest.at > verdict.at);
+                let title = entry.map_or(&verdict.reason[..], |entry| &entry.title);
+                (theme.verdict(verdict), verdict.task.to_string(), title.into(), superseded)
             }
             Thing::Journal(entry) => (
                 theme.outcome(entry),
                 when(entry.at, app.now),
                 entry.summary.as_str().into(),
-                entry.outcome == Outcome::Undone,
+                entry.outcome == JournalOutcome::Undone,
             ),
         };
         Label { badge, name, title, faded }
@@ -122,8 +122,8 @@ impl<'a> Canvas<'a> {
                 let badge = self.label(item).badge;
                 return vec![Span::styled(badge.word, badge.style)];
             }
-            (Column::Levels, Thing::Verdict(ruling)) if ruling.method == Method::Checks => {
-                return (1..=3).map(|number| theme.level(ruling.level(number)).mark()).collect();
+            (Column::Levels, Thing::Verdict(verdict)) if verdict.method == Method::Checks => {
+                return (1..=3).map(|number| theme.level(verdict.level(number)).mark()).collect();
             }
             (Column::Activity, Thing::Run(run)) => return vec![Span::styled(activity(run), Style::new())],
             (Column::Activity, Thing::Task(entry)) => entry.live_run().map(|run| activity(run)).unwrap_or_default(),
@@ -137,17 +137,17 @@ impl<'a> Canvas<'a> {
                 entry.last_life.map(age).unwrap_or_default()
             }
             (Column::Quiet | Column::Age, Thing::Plan(plan)) => age(plan.since),
-            (Column::Age, Thing::Verdict(ruling)) => age(ruling.at),
+            (Column::Age, Thing::Verdict(verdict)) => age(verdict.at),
             (Column::Time, Thing::Run(run)) => run.elapsed(app.now).map(brief).unwrap_or_default(),
-            (Column::Cost, Thing::Run(run)) if run.spec.kind != Work::Verify && run.started_at.is_some() => {
+            (Column::Cost, Thing::Run(run)) if run.spec.kind != RunKind::Verify && run.started_at.is_some() => {
                 dollars(run.usage.cost_usd)
             }
             (Column::Tasks, Thing::Plan(plan)) if steps(plan) > 0 => steps(plan).to_string(),
             (Column::WaitsOn, Thing::Task(entry)) => {
                 let snapshot = app.snapshot(item);
-                let others = snapshot.graph.waits_on(item.index()).map(|at| &snapshot.entries[at]);
-                let open = others.filter(|other| other.state != State::Done).map(Entry::name);
-                open.chain(entry.story().unknown_dependencies.iter().cloned()).take(9).collect::<Vec<_>>().join(" ")
+                let others = snapshot.graph.waits_on(item.index()).map(|at| &snapshot.tasks[at]);
+                let open = others.filter(|other| other.state != State::Done).map(TaskView::name);
+                open.chain(entry.history().unknown_dependencies.iter().cloned()).take(9).collect::<Vec<_>>().join(" ")
             }
             _ => String::new(),
         };

@@ -3,7 +3,6 @@
 mod alerts;
 mod drive;
 mod recover;
-mod simulation;
 
 use std::io::Seek;
 use std::process::{Child, Stdio};

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use std::{env, thread};
 
 use serde_json::{Value, json};
-use swarmdeck::actions::presets::{self, Call};
+use swarmdeck::agents::{self, Invocation};
 use swarmdeck::model::RunState::*;
-use swarmdeck::model::{Agent, Role, Work};
+use swarmdeck::model::{Agent, Role, RunKind};
 
 use super::Night;
 use crate::support::finish;
@@ -156,10 +156,10 @@ fn every_presets_flags_are_in_its_programs_help() {
         let help = finish(&mut night.program(agent.name(), args));
         let help = help.out + &help.err;
         let words: Vec<&str> = help.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_').collect();
-        for kind in [Work::Implement, Work::Review] {
+        for kind in [RunKind::Implement, RunKind::Review] {
             let role = Role { kind, model: "any".into(), ..Role::default() };
-            let call = Call { role: &role, task_id: "T-1", root: Path::new("/"), session: Some("-") };
-            let command = presets::command(agent, &call);
+            let call = Invocation { role: &role, task_id: "T-1", root: Path::new("/"), session: Some("-") };
+            let command = agents::command(agent, &call);
             // Modes are checked too, except opencode's, which are agents that its help does not list.
             let is_checked = |word: &&String| {
                 *word != "-" && !word.contains(' ') && (agent != Agent::Opencode || word.starts_with('-'))

@@ -2,9 +2,9 @@
 
 use std::fs;
 
+use swarmdeck::agents::transcript;
 use swarmdeck::model::RunState::*;
 use swarmdeck::model::{Agent, Usage};
-use swarmdeck::runs::transcript;
 
 use super::Night;
 

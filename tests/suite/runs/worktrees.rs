@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::PathBuf;
 
+use swarmdeck::git;
 use swarmdeck::model::RunState::*;
 use swarmdeck::model::{INTEGRATION_BRANCH, Worktree};
-use swarmdeck::runs::git;
 
 use super::Night;
 

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use swarmdeck::engine::{Failure, Update};
-use swarmdeck::model::{Exhibit, Landing, Subject};
+use swarmdeck::engine::{EngineUpdate, Failure};
+use swarmdeck::model::{Evidence, EvidenceContent, OpenAt};
 use swarmdeck::tui::app::Message;
 
 use super::rig::{ROOT, Rig, Scene};
@@ -128,7 +128,7 @@ fn several_projects() {
 fn loading() {
     check("loading", |width, height| {
         let mut rig = Rig::loading(vec![Scene::new()]);
-        rig.resize(width, height).send(Message::Session(0, Update::Loading { done: 41_000, total: 100_000 }));
+        rig.resize(width, height).send(Message::Session(0, EngineUpdate::Loading { done: 41_000, total: 100_000 }));
         rig
     });
 }
@@ -159,16 +159,16 @@ fn bad_news() {
         rig.resize(width, height)
             .press("r y")
             .wait(120)
-            .send(Message::Session(0, Update::Performed { ticket: 1, result }));
+            .send(Message::Session(0, EngineUpdate::Applied { ticket: 1, result }));
         rig
     });
 }
 
 /// The viewer alone, on whatever `make` puts in the scene.
-fn check_viewer(name: &str, label: &str, make: impl Fn(&Scene) -> Subject) {
+fn check_viewer(name: &str, label: &str, make: impl Fn(&Scene) -> EvidenceContent) {
     check(name, |width, height| {
         let (mut rig, scene) = (Rig::loading(Vec::new()), busy());
-        rig.app = rig.app.viewing(Exhibit { label: label.into(), subject: make(&scene) });
+        rig.app = rig.app.viewing(Evidence { label: label.into(), subject: make(&scene) });
         rig.scenes.push(scene);
         rig.resize(width, height);
         rig
@@ -177,7 +177,8 @@ fn check_viewer(name: &str, label: &str, make: impl Fn(&Scene) -> Subject) {
 
 #[test]
 fn one_file() {
-    let file = |name: &str| Subject::File { path: Path::new(ROOT).join(name), within: None, landing: Landing::End };
+    let file =
+        |name: &str| EvidenceContent::File { path: Path::new(ROOT).join(name), within: None, landing: OpenAt::End };
     let log = ".forseti/evidence/T-137/level1_test.log";
     check_viewer("view", log, |_| file(log));
     check_viewer("probes", "level2_probe.json", |scene| {
@@ -194,7 +195,7 @@ fn one_file() {
         sandbox.write("src/total.rs", "fn total() -> u32 {\n    lines().sum()\n}\n");
         sandbox.write("deploy.yml", "replicas: 9\n");
         let (root, scope_paths) = (sandbox.root.clone(), vec!["src".into()]);
-        Subject::Diff { dir: root.clone(), root, branch: String::new(), scope_paths }
+        EvidenceContent::Diff { dir: root.clone(), root, branch: String::new(), scope_paths }
     });
 }
 

@@ -3,7 +3,7 @@
 use crossterm::event::Event;
 use serde_json::json;
 use swarmdeck::actions::Action;
-use swarmdeck::engine::{Failure, Update};
+use swarmdeck::engine::{EngineUpdate, Failure};
 use swarmdeck::tui::app::Message;
 
 use super::rig::{Rig, Scene};
@@ -89,7 +89,8 @@ fn typed_text_survives_a_refresh_a_stray_key_and_a_failure() {
     let mut rig = Rig::of(busy());
     rig.press("n").type_in("ask legal, quickly").refresh().press("ctrl-c").hides("ask legal");
     rig.press("j n").hides("ask legal").press("esc k n").shows("ask legal, quickly").press("enter y");
-    let failure = |ticket| Update::Performed { ticket, result: Err(Failure::Failed("the disk is full".into())).into() };
+    let failure =
+        |ticket| EngineUpdate::Applied { ticket, result: Err(Failure::Failed("the disk is full".into())).into() };
     rig.send(Message::Session(0, failure(1))).wait(3600).shows("✗ the disk is full");
     rig.press("n").shows("ask legal, quickly");
 }
@@ -175,7 +176,7 @@ fn a_pause_holds_the_news_back_and_loses_none() {
 fn a_silent_or_dead_engine_never_looks_live() {
     let mut rig = Rig::of(calm());
     rig.shows("live").wait(120).shows("stale 2m").refresh().shows("live");
-    rig.send(Message::Session(0, Update::Died("the engine has crashed".into())));
+    rig.send(Message::Session(0, EngineUpdate::Died("the engine has crashed".into())));
     rig.shows("stale").shows("the engine has crashed").hides("nothing needs you");
 }
 

@@ -10,7 +10,8 @@ use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, Mo
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Rect, Size};
 use swarmdeck::actions::Action;
-use swarmdeck::engine::{Order, Update};
+use swarmdeck::engine::{EngineCommand, EngineUpdate};
+use swarmdeck::infer::{Inputs, Observed, observe};
 use swarmdeck::model::*;
 use swarmdeck::tui::app::{App, Effect, Message, Window};
 use swarmdeck::tui::jobs::{Answer, Job};
@@ -72,7 +73,7 @@ impl Scene {
         observe(&files, &self.project.settings, &mut records, &mut Observed::default());
         let output = records.runs.values().filter(|run| run.state == RunState::Running).map(|run| {
             let log = self.real(&run.log()).metadata().unwrap();
-            (run.id, Output { bytes: log.len(), at: log.modified().unwrap().into() })
+            (run.id, LogProgress { bytes: log.len(), at: log.modified().unwrap().into() })
         });
         let mut snapshot = Snapshot::infer(Inputs {
             project: self.project.clone().into(),
@@ -81,11 +82,11 @@ impl Scene {
             plan_files: &Default::default(),
             output: output.collect(),
             exists: &|path| workspace.has(path),
-            naps: &[],
+            suspensions: &[],
             now,
         });
         let places = workspace.looked().into_iter().filter(|(_, path, _)| path.is_relative());
-        snapshot.looked = places.map(|(source, path, found)| Looked { source, path, found }).collect();
+        snapshot.looked = places.map(|(source, path, found)| SearchedPlace { source, path, found }).collect();
         (self.touch)(&mut snapshot);
         snapshot.into()
     }
@@ -94,13 +95,15 @@ impl Scene {
         path.strip_prefix(ROOT).map_or(path.into(), |inside| self.sandbox.path(inside))
     }
 
-    fn real_exhibit(&self, mut exhibit: Exhibit) -> Exhibit {
-        match &mut exhibit.subject {
-            Subject::File { path, within, .. } => (*path, *within) = (self.real(path), Some(self.sandbox.root.clone())),
-            Subject::Output { path, .. } => *path = self.real(path),
-            Subject::Diff { .. } => {}
+    fn real_evidence(&self, mut evidence: Evidence) -> Evidence {
+        match &mut evidence.subject {
+            EvidenceContent::File { path, within, .. } => {
+                (*path, *within) = (self.real(path), Some(self.sandbox.root.clone()))
+            }
+            EvidenceContent::Output { path, .. } => *path = self.real(path),
+            EvidenceContent::Diff { .. } => {}
         }
-        exhibit
+        evidence
     }
 }
 
@@ -133,7 +136,7 @@ impl Rig {
     /// Reads the scenes' files again.
     pub fn refresh(&mut self) -> &mut Rig {
         for project in 0..self.scenes.len() {
-            self.send(Message::Session(project, Update::Snapshot(self.scenes[project].snapshot(self.now))));
+            self.send(Message::Session(project, EngineUpdate::Snapshot(self.scenes[project].snapshot(self.now))));
         }
         self
     }
@@ -141,15 +144,16 @@ impl Rig {
     pub fn send(&mut self, message: Message) -> &mut Rig {
         let mut effects = self.app.update(message, self.now);
         effects.extend(self.app.prepare());
-        effects.into_iter().for_each(|effect| self.carry_out(effect));
+        effects.into_iter().for_each(|effect| self.apply_journalled(effect));
         self
     }
 
-    fn carry_out(&mut self, effect: Effect) {
+    fn apply_journalled(&mut self, effect: Effect) {
         let (scene, home) = (&self.scenes[0], self.scenes[0].sandbox.home.clone());
         let answer = match effect {
-            Effect::Job(Job::Glimpse(exhibit)) => match Job::Glimpse(scene.real_exhibit(exhibit.clone())).run(&home) {
-                Some(Answer::Glimpse(_, line)) => Some(Answer::Glimpse(exhibit, line)),
+            Effect::Job(Job::Glimpse(evidence)) => match Job::Glimpse(scene.real_evidence(evidence.clone())).run(&home)
+            {
+                Some(Answer::Glimpse(_, line)) => Some(Answer::Glimpse(evidence, line)),
                 other => other,
             },
             Effect::Job(Job::Head(branch)) => Some(Answer::Head(branch, Some("9f3c2e1aa".into()))),
@@ -157,7 +161,7 @@ impl Rig {
                 Job::Revise { root: scene.sandbox.root.clone(), revising }.run(&home)
             }
             Effect::Job(job) => job.run(&home),
-            Effect::Order(project, Order::Perform { request, .. }) => {
+            Effect::Order(project, EngineCommand::Apply { request, .. }) => {
                 return self.asked.push((project, request.action));
             }
             Effect::Ring => return self.bells += 1,
@@ -201,11 +205,11 @@ impl Rig {
 
     /// Has the viewer fill its pane. It is asked only now, so that no page for an earlier size can turn up.
     pub fn with_output(&mut self) -> &mut Rig {
-        let Some(Window { ticket, exhibit, size, .. }) = &self.app.window else { return self };
+        let Some(Window { ticket, evidence, size, .. }) = &self.app.window else { return self };
         let (sender, replies) = channel();
         let viewer = viewer::Worker::spawn(move |reply| _ = sender.send(reply));
-        let exhibit = self.scenes[0].real_exhibit(exhibit.clone());
-        viewer.send(viewer::Request::Open { ticket: *ticket, exhibit, size: *size });
+        let evidence = self.scenes[0].real_evidence(evidence.clone());
+        viewer.send(viewer::Request::Open { ticket: *ticket, evidence, size: *size });
         let settled = |reply: &viewer::Reply| matches!(reply, viewer::Reply::Page(page) if !page.searching);
         self.send(Message::Viewer(replies.iter().find(settled).unwrap()))
     }

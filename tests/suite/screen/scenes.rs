@@ -242,7 +242,7 @@ fn run(
     change: impl FnOnce(&mut Run),
 ) {
     let spec = RunSpec {
-        task: Some(Key::new("kenaz", task)),
+        task: Some(TaskKey::new("kenaz", task)),
         title: title.into(),
         role: "executor".into(),
         command: vec!["./agent".into(), task.into()],
@@ -272,11 +272,11 @@ fn journal(scene: &mut Scene, age: u64, actor: Actor, action: &str, summary: &st
         at: ago(age),
         actor,
         action: action.into(),
-        tasks: vec![Key::new("kenaz", task)],
+        tasks: vec![TaskKey::new("kenaz", task)],
         summary: summary.into(),
         why: why.into(),
         steps: vec![format!("Edit {task} in .kenaz/tasks/active/{task}.yaml: status in_progress → pending")],
-        outcome: Outcome::Done,
+        outcome: JournalOutcome::Done,
         ..JournalEntry::default()
     };
     scene.records.journal.insert(entry.id, entry.into());

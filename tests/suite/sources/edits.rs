@@ -169,7 +169,7 @@ fn notes_keep_their_shape() {
         let edited = File::kenaz(before).edit("T-1", &note).unwrap();
         assert_eq!(edited.text(), after);
         let undone = edited.undo("T-1", &note);
-        assert_eq!(undone.task("T-1").more().notes, File::kenaz(before).task("T-1").more().notes);
+        assert_eq!(undone.task("T-1").details().notes, File::kenaz(before).task("T-1").details().notes);
         assert_eq!(undone.text() == before, is_exact, "{before:?}");
     }
 }
@@ -198,7 +198,7 @@ fn added_tasks_read_back_as_drafted_and_leave_no_trace_when_removed() {
     let kenaz = sources::named("kenaz").unwrap();
     assert_eq!(File::kenaz(kenaz.add(&[], &[draft("010")], NOW).unwrap()).task("010").draft(), draft("010"));
     for id in ["../x", "a/b", ".hidden", "-rf", "", "a.tmp", &"x".repeat(300)] {
-        assert!(kenaz.intake(id).is_err(), "{id}");
+        assert!(kenaz.new_task_location(id).is_err(), "{id}");
     }
 }
 

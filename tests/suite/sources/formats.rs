@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use swarmdeck::model::{Agent, Fact, Work};
+use swarmdeck::model::{Agent, Fact, RunKind};
 
 use super::*;
 use crate::support::Sandbox;
@@ -147,14 +147,14 @@ fn a_kenaz_task_is_read_in_full() {
     let task = File::of("kenaz", ".kenaz/tasks/active/T-142.yaml").task("T-142");
     assert_eq!((task.timeout, task.resume_count), (Some(Duration::from_mins(10)), Some(1)));
     assert_eq!(task.updated_at, Some(Time(1_773_480_600_000)));
-    let more = task.more();
+    let more = task.details();
     assert!(more.auto_verify && more.required_env == ["DATABASE_URL"] && more.scope_paths == ["src/ledger/"]);
     assert_eq!(more.fields, [("reviewer_mood".into(), "wary".into())]);
     let requests: Vec<_> =
         more.endpoints.iter().map(|e| (&*e.method, &*e.path, e.body.as_deref(), e.required_fields.len())).collect();
     let put = ("PUT", "/ledger/1", Some(r#"{"amount":5,"code":"007"}"#), 1);
     assert_eq!(requests, [("", "/health", None, 0), ("POST", "/ledger/backfill", None, 0), put]);
-    assert_eq!(File::kenaz("title: Plain\nstatus: open\ndepends_on: []\n").task("T-1").more, None);
+    assert_eq!(File::kenaz("title: Plain\nstatus: open\ndepends_on: []\n").task("T-1").details, None);
 }
 
 #[test]
@@ -162,8 +162,8 @@ fn a_version_1_board_lends_its_settings_to_its_tasks() {
     let file = File::of("swarm/v1", ".swarm/board.json");
     let limits = ["1", "2"].map(|id| file.task(id)).map(|task| (task.timeout.unwrap().as_secs(), task.max_attempts));
     assert_eq!(limits, [(300, Some(2)), (900, Some(2))]);
-    assert_eq!(file.task("1").more().acceptance, ["Bad entries are skipped", "pytest tests/test_feed.py"]);
-    assert_eq!(file.task("1").more().branch, "swarm/1");
+    assert_eq!(file.task("1").details().acceptance, ["Bad entries are skipped", "pytest tests/test_feed.py"]);
+    assert_eq!(file.task("1").details().branch, "swarm/1");
 }
 
 #[test]
@@ -200,19 +200,19 @@ fn backlog_accepts_what_its_own_program_does() {
     );
     let prose = |name: &str| File::new("backlog", &format!("backlog/tasks/{name}.md"), "# Notes\n").read();
     assert!(prose("read-me") == Ok(Document::default()) && prose("task-9 - Cut").is_err());
-    assert_eq!(task.more().acceptance, ["#1 Sobrevive a um novo login"]);
+    assert_eq!(task.details().acceptance, ["#1 Sobrevive a um novo login"]);
     assert_eq!(task.updated_at, Some(Time(1_773_480_600_000)));
 }
 
 #[test]
 fn a_role_that_may_not_edit_is_no_implementer() {
     let expected = [
-        (".specialist/Smith/rule.yaml", "Smith", Work::Implement, Some(Agent::Claude), "You must not use: WebFetch"),
-        (".specialist/Scribe/SKILL.md", "Scribe", Work::Implement, None, "Read the code first."),
-        ("agents/oracle.md", "oracle", Work::Research, Some(Agent::Opencode), "Think first."),
-        (".claude/agents/security.md", "security-reviewer", Work::Review, None, "Look for injection."),
-        (".opencode/agents/fixer.md", "fixer", Work::Implement, None, "Change little."),
-        (".swarm/roles.json", "writer", Work::Implement, None, "Short sentences."),
+        (".specialist/Smith/rule.yaml", "Smith", RunKind::Implement, Some(Agent::Claude), "You must not use: WebFetch"),
+        (".specialist/Scribe/SKILL.md", "Scribe", RunKind::Implement, None, "Read the code first."),
+        ("agents/oracle.md", "oracle", RunKind::Research, Some(Agent::Opencode), "Think first."),
+        (".claude/agents/security.md", "security-reviewer", RunKind::Review, None, "Look for injection."),
+        (".opencode/agents/fixer.md", "fixer", RunKind::Implement, None, "Change little."),
+        (".swarm/roles.json", "writer", RunKind::Implement, None, "Short sentences."),
     ];
     for (path, name, kind, agent, words) in expected {
         let [Fact::Role(role)] = &File::of("roles", path).read().unwrap().facts[..] else { panic!("{path}") };

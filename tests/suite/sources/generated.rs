@@ -135,6 +135,6 @@ fn added_values_are_one_insertion_each() {
         }
         let task = edited(&before, &patches).task("T-1");
         assert_eq!(task.resume_count, Some(1));
-        assert!(task.more().notes.last().unwrap().ends_with(NOTE));
+        assert!(task.details().notes.last().unwrap().ends_with(NOTE));
     });
 }

@@ -23,20 +23,20 @@ fn project(fields: &str) -> Sandbox {
 }
 
 /// A verdict as it lies in `.forseti/verdicts`.
-struct Written(Value);
+struct LastWrite(Value);
 
 impl Sandbox {
-    fn verdict_files(&self) -> Vec<Written> {
+    fn verdict_files(&self) -> Vec<LastWrite> {
         let files = fs::read_dir(self.path(".forseti/verdicts")).into_iter().flatten();
-        let read = |file: fs::DirEntry| Written(serde_json::from_str(&self.read(file.path())).unwrap());
-        let mut verdicts: Vec<Written> = files.flatten().map(read).collect();
+        let read = |file: fs::DirEntry| LastWrite(serde_json::from_str(&self.read(file.path())).unwrap());
+        let mut verdicts: Vec<LastWrite> = files.flatten().map(read).collect();
         verdicts.sort_by_key(|verdict| verdict.0["timestamp"].to_string());
         verdicts
     }
 
     /// Verifies T-1, and checks that the exit code, the file and the board all give the `expected` results.
     #[track_caller]
-    fn verdict_of(&self, command: &mut Command, expected: &str) -> Written {
+    fn verdict_of(&self, command: &mut Command, expected: &str) -> LastWrite {
         let (before, finished) = (self.verdict_files().len(), finish(command));
         let mut verdicts = self.verdict_files();
         assert_eq!(verdicts.len(), before + 1, "{finished:?}");
@@ -52,7 +52,7 @@ impl Sandbox {
     }
 
     #[track_caller]
-    fn verified(&self, expected: &str) -> Written {
+    fn verified(&self, expected: &str) -> LastWrite {
         self.verdict_of(&mut self.command(&["verify", "T-1"]), expected)
     }
 
@@ -62,7 +62,7 @@ impl Sandbox {
     }
 }
 
-impl Written {
+impl LastWrite {
     fn reason(&self) -> &str {
         self.0["overall_reason"].as_str().unwrap()
     }

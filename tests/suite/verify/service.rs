@@ -32,7 +32,7 @@ fn serving(endpoints: &str, more: &str) -> Sandbox {
     sandbox
 }
 
-fn probes(sandbox: &Sandbox, verdict: &Written) -> Value {
+fn probes(sandbox: &Sandbox, verdict: &LastWrite) -> Value {
     serde_json::from_str(&sandbox.read(verdict.path_of("level2_probe.json"))).unwrap()
 }
 

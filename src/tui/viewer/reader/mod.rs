@@ -14,8 +14,8 @@ use super::Motion;
 use super::page::text_size;
 use super::rows::Row;
 use super::window::{Spot, Window};
-use crate::logs::{self, Change, Finder, Log, Survey};
-use crate::model::{Landing, one_line};
+use crate::logs::{self, Finder, Log, LogChange, Survey};
+use crate::model::{OpenAt, one_line};
 
 /// How long a search works before it looks for new requests.
 const TURN: Duration = Duration::from_millis(25);
@@ -61,7 +61,7 @@ struct Unread {
 
 impl Reader {
     /// `errors` matches the lines that count as errors in this text.
-    pub fn new(log: Log, errors: Regex, landing: Landing, size: Size) -> Reader {
+    pub fn new(log: Log, errors: Regex, landing: OpenAt, size: Size) -> Reader {
         let mut reader = Reader {
             unread: Unread { counted_to: log.size(), lines: 0 },
             errors: Finder::new(errors.clone()),
@@ -69,17 +69,17 @@ impl Reader {
             survey: Survey::default(),
             size,
             wrap: true,
-            numbers: matches!(landing, Landing::Line(2..)),
+            numbers: matches!(landing, OpenAt::Line(2..)),
             sideways: 0,
             top: None,
             focus: None,
             shown: Vec::new(),
             search: None,
             goal: match landing {
-                Landing::End => None,
-                Landing::FirstError => Some(Goal::FirstError(Box::new(Finder::new(logs::diagnostics().clone())))),
-                Landing::Line(..2) => Some(Goal::Top),
-                Landing::Line(number) => Some(Goal::Line(number.into())),
+                OpenAt::End => None,
+                OpenAt::FirstError => Some(Goal::FirstError(Box::new(Finder::new(logs::diagnostics().clone())))),
+                OpenAt::Line(..2) => Some(Goal::Top),
+                OpenAt::Line(number) => Some(Goal::Line(number.into())),
             },
             progress: None,
             notice: String::new(),
@@ -204,15 +204,15 @@ impl Reader {
     /// Looks at the file again, and says whether anything has changed.
     pub fn refresh(&mut self) -> bool {
         let change = self.window.refresh();
-        let was_gone = std::mem::replace(&mut self.gone, change == Change::Gone);
-        if matches!(change, Change::Truncated | Change::Replaced) {
-            self.say(if change == Change::Truncated { "the file was truncated" } else { "the file was replaced" });
+        let was_gone = std::mem::replace(&mut self.gone, change == LogChange::Gone);
+        if matches!(change, LogChange::Truncated | LogChange::Replaced) {
+            self.say(if change == LogChange::Truncated { "the file was truncated" } else { "the file was replaced" });
             (self.top, self.focus, self.goal, self.survey) = (None, None, None, Survey::default());
             for finder in self.search.iter_mut().map(|search| &mut search.finder).chain([&mut self.errors]) {
                 *finder = Finder::new(finder.regex().clone());
             }
         }
-        was_gone != self.gone || !matches!(change, Change::None | Change::Gone)
+        was_gone != self.gone || !matches!(change, LogChange::None | LogChange::Gone)
     }
 
     /// The operator is waiting for something.

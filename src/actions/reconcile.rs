@@ -1,0 +1,139 @@
+//! Brings tasks in step with their runs, and finishes approvals and dispatches that a crash cut short.
+
+use super::Step;
+use super::proposal::{Checked, ProposalBuilder};
+use crate::model::{
+    Draft, Grade, Method, Move, Patch, RecordedVerdict, Run, RunKind, RunState, Snapshot, State, TaskView, Text,
+    UndoRecord, some_of,
+};
+
+impl ProposalBuilder<'_> {
+    pub(super) fn reconcile(&mut self) -> Checked {
+        let mut news = Vec::new();
+        for run in self.snapshot.runs.iter().filter(|run| !run.settled) {
+            let view = run.spec.task.as_ref().and_then(|key| self.snapshot.task(key));
+            let steps = self.proposal.steps.len();
+            // A task that cannot be changed now, or that a broken file may be hiding, gets another try later.
+            let out_of_sight =
+                run.spec.sources != self.snapshot.project.sources || !self.snapshot.unreadable.is_empty();
+            let hidden = view.is_none() && run.spec.carries && out_of_sight;
+            if hidden || view.is_some_and(|view| self.follow(run, view).is_err()) {
+                self.proposal.steps.truncate(steps);
+                continue;
+            }
+            let grade = view.and_then(|view| verdict_of(run, view)).map(|verdict| verdict.grade);
+            if !run.state.is_live() {
+                self.step(Step::Reconciled { run: run.id, key: run.spec.task.clone(), grade });
+            }
+            if self.proposal.steps.len() > steps {
+                let on = view.map(|view| format!(" on {}", view.name())).unwrap_or_default();
+                let how = match grade {
+                    Some(grade) => format!("gave {grade}"),
+                    None if run.state.is_live() => "started".into(),
+                    None if run.spec.unattended && run.state == RunState::Succeeded && run.changed_nothing() => {
+                        "changed nothing".into()
+                    }
+                    None => run.ending(),
+                };
+                let broke = matches!(run.state, RunState::Failed | RunState::TimedOut | RunState::Lost);
+                self.proposal.bad_news |= broke || grade == Some(Grade::Fail);
+                news.push(format!("{} run {}{on} {how}", run.spec.role, run.id));
+                self.proposal.tasks.extend(run.spec.task.clone());
+            }
+        }
+        for view in stranded(self.snapshot) {
+            if let Ok(change) = self.track(view).and_then(|mut change| change.requeue().map(|()| change)) {
+                self.commit(change);
+                self.involve(view);
+                news.push(format!("Requeue {}, whose dispatch was cut short", view.name()));
+            }
+        }
+        for record in self.snapshot.plans.iter().filter_map(|plan| plan.record.as_ref()).filter(|r| !r.owed.is_empty())
+        {
+            let owed: foldhash::HashSet<&Text> = record.owed.iter().collect();
+            let missing = |task: &&Draft| owed.contains(&task.id) && self.snapshot.matching(&task.id).is_empty();
+            let tasks = record.revision.tasks.iter().filter(missing).cloned().collect();
+            let on_board = record.tasks.last().is_some_and(|key| key.source() == "swarm");
+            self.step(Step::Create {
+                source: if on_board { "swarm" } else { "kenaz" },
+                tasks,
+                plan: Some(record.id.clone()),
+            });
+            news.push(format!("Finish creating the tasks of {}", record.id));
+            let usurped = |task: &&Draft| {
+                let others = |&at: &usize| self.snapshot.tasks[at].title != task.title.trim();
+                owed.contains(&task.id) && self.snapshot.matching(&task.id).iter().any(others)
+            };
+            for task in record.revision.tasks.iter().filter(usurped) {
+                self.proposal.bad_news = true;
+                news.push(format!("{} is not created, since another task has taken its id", task.id));
+            }
+        }
+        self.proposal.summary = some_of(news);
+        Ok(())
+    }
+
+    fn follow(&mut self, run: &Run, task: &TaskView) -> Checked {
+        let mut change = self.track(task)?;
+        // An agent that marks its own task done has only handed it in, if nobody is there to see or its branch is unmerged.
+        let claimed =
+            task.state == State::Done && (run.spec.unattended || run.worktree.is_some()) && !run.state.is_live();
+        let current =
+            (task.state == State::Running || claimed) && task.own_round().is_some_and(|round| round.id == run.id);
+        if current && (claimed || run.started_at.is_some() && run.state != RunState::Lost) {
+            change.go(Move::Begin)?;
+        }
+
+        match run.state {
+            RunState::Succeeded if run.spec.kind == RunKind::Verify => {
+                self.add_note(&mut change, &verdict_of(run, task).map(|verdict| verdict.note()).unwrap_or_default());
+            }
+            // A lost run leaves its task in flight, where it shows as stuck.
+            RunState::Queued | RunState::Running | RunState::Lost => {}
+            _ if !current => {}
+            RunState::Succeeded if run.changed_nothing() && run.spec.unattended => {
+                change.go(Move::Fail)?;
+                change.because(format!("{} run {} claimed success but changed nothing", run.spec.role, run.id));
+            }
+            RunState::Succeeded => change.go(Move::HandIn)?,
+            RunState::Stopped if run.started_at.is_none() && !run.spec.unattended => change.requeue()?,
+            _ if run.rate_limited_until.is_some() && run.spec.unattended => change.requeue()?,
+            RunState::Failed | RunState::TimedOut | RunState::Stopped => {
+                change.go(Move::Fail)?;
+                change.local.reason.clear();
+            }
+        }
+        self.commit(change);
+        Ok(())
+    }
+}
+
+/// Tasks that a process put in flight, and was killed before it had started their runs.
+pub fn stranded(snapshot: &Snapshot) -> Vec<&TaskView> {
+    let unfinished = snapshot.journal.iter().filter(|line| line.may_strand_tasks());
+    let traces = unfinished.flat_map(|line| line.traces.iter().map(|trace| (line.at, trace)));
+    let mut seen = foldhash::HashSet::default();
+    let stranded = traces.filter_map(|(at, trace)| {
+        let UndoRecord::Task(trace) = trace else { return None };
+        let task = snapshot.task(&trace.key).filter(|task| task.state == State::Running)?;
+        let by_us = match Patch::last_status(&trace.patches) {
+            Some(to) => *to == task.status,
+            None => trace.after.overlay != trace.before.overlay && trace.after.overlay == task.local().overlay,
+        };
+        let began = task.last_round().map(|run| run.queued_at).max(task.history().worked);
+        let taken_up = task.live_run().is_some() || began >= Some(at);
+        (by_us && !taken_up && seen.insert(&trace.key)).then_some(task)
+    });
+    stranded.collect()
+}
+
+/// The verdict that a run of the checks, or a review, has just given.
+fn verdict_of<'a>(run: &Run, task: &'a TaskView) -> Option<&'a RecordedVerdict> {
+    let method = match run.spec.kind {
+        _ if run.state != RunState::Succeeded => return None,
+        RunKind::Verify => Method::Checks,
+        RunKind::Review => Method::Review,
+        _ => return None,
+    };
+    task.history().verdicts.iter().find(|verdict| verdict.method == method)
+}

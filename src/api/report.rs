@@ -1,0 +1,227 @@
+//! The morning report: what needs a decision first, then what happened and on what evidence.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::model::{
+    AttentionKind, Grade, INTEGRATION_BRANCH, JournalOutcome, Method, RecordedVerdict, Run, RunKind, Snapshot, State,
+    TaskKey, TaskView, Text, Time,
+};
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Report {
+    pub project: Text,
+    #[serde(serialize_with = "iso")]
+    pub since: Time,
+    #[serde(serialize_with = "iso")]
+    pub until: Time,
+    pub decisions: Vec<ReportItem>,
+    /// Done on a passing verdict.
+    pub done: Vec<ReportItem>,
+    /// Done on a partial verdict.
+    pub partial: Vec<ReportItem>,
+    /// Called done or handed in, with no verdict that bears it out.
+    pub claimed: Vec<ReportItem>,
+    /// The ids of done tasks that no reviewer has passed.
+    pub unreviewed: Vec<Text>,
+    pub failed: Vec<ReportItem>,
+    pub resumed: Vec<ReportItem>,
+    pub tasks: Vec<Spend>,
+    pub roles: Vec<Spend>,
+    pub total: Spend,
+    pub timeline: Vec<TimelineEvent>,
+    /// The branch that holds the accepted work, if there is any.
+    pub branch: Option<&'static str>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ReportItem {
+    pub id: Text,
+    pub title: Text,
+    pub detail: String,
+    /// The verdict or log behind it.
+    pub evidence: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Spend {
+    pub name: Text,
+    pub runs: usize,
+    pub seconds: u64,
+    /// The sum of what was reported; `None` if nothing was.
+    pub cost_usd: Option<f64>,
+    /// Agents' runs that reported no cost.
+    pub runs_of_unknown_cost: usize,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct TimelineEvent {
+    #[serde(serialize_with = "iso")]
+    pub at: Time,
+    pub actor: String,
+    pub what: String,
+}
+
+fn iso<S: serde::Serializer>(time: &Time, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(time)
+}
+
+impl Report {
+    /// The start of the last shift if that was at work within a day, and otherwise a day ago.
+    pub fn default_since(snapshot: &Snapshot) -> Time {
+        let day_ago = snapshot.at - Duration::from_hours(24);
+        let recent = snapshot
+            .shift
+            .as_ref()
+            .filter(|shift| shift.process.is_some() && shift.ended_at.is_none_or(|ended| ended > day_ago));
+        recent.map_or(day_ago, |shift| shift.started_at)
+    }
+
+    pub fn of(snapshot: &Snapshot, since: Time) -> Report {
+        let mut report =
+            Report { project: snapshot.project.name.clone(), since, until: snapshot.at, ..Report::default() };
+        let journal: Vec<_> = snapshot.journal.iter().filter(|entry| entry.at >= since).collect();
+        let touched: foldhash::HashSet<&TaskKey> = journal.iter().flat_map(|entry| &entry.tasks).collect();
+        let reviewed = reviewed_downstream(snapshot);
+        for (at, entry) in snapshot.tasks.iter().enumerate() {
+            // A board without timestamps cannot say when a task changed, only when any might have.
+            let changed = entry
+                .last_life
+                .unwrap_or(entry.file.modified)
+                .max(entry.verdict().map_or(Time(0), |verdict| verdict.at));
+            report.take(snapshot, at, changed >= since || touched.contains(&entry.key()), reviewed[at]);
+        }
+        let plain =
+            |id: &str, title: &str, detail| ReportItem { id: id.into(), title: title.into(), detail, evidence: None };
+        let plans =
+            snapshot.pending_documents().map(|plan| plain(&plan.id, &plan.title, "approval: a plan is waiting".into()));
+        let problems = snapshot.problems.iter().map(|problem| plain("problem", "", problem.to_string()));
+        let dead_ends = snapshot.dead_ends().map(|which| plain("dependencies", "", which));
+        report.decisions.extend(plans.chain(dead_ends).chain(problems));
+        report.decisions.extend(snapshot.shift.iter().filter(|shift| !shift.closed).flat_map(|shift| {
+            let died = snapshot.autopilot.as_ref().is_some_and(|pilot| !pilot.alive).then(|| "it has died".into());
+            let paused = shift.paused.as_ref().map(|why| format!("paused: {why}"));
+            [died, paused].into_iter().flatten().map(|detail| plain("autopilot", "", detail))
+        }));
+
+        for entry in journal {
+            let why = if entry.why.is_empty() { String::new() } else { format!(": {}", entry.why) };
+            let outcome = if entry.outcome == JournalOutcome::Done {
+                String::new()
+            } else {
+                format!(" [{}]", entry.outcome.name())
+            };
+            report.timeline.push(TimelineEvent {
+                at: entry.at,
+                actor: entry.actor.to_string(),
+                what: format!("{}{why}{outcome}", entry.summary),
+            });
+            for key in entry.tasks.iter().filter(|_| entry.action == "resume" && entry.outcome == JournalOutcome::Done)
+            {
+                let title = snapshot.task(key).map_or("", |task| &task.title);
+                report.resumed.push(plain(key.id(), title, format!("by {} at {}{why}", entry.actor, entry.at.clock())));
+            }
+        }
+
+        let runs: Vec<&Run> =
+            snapshot.runs.iter().map(|run| &**run).filter(|run| run.ended_at.is_none_or(|end| end >= since)).collect();
+        report.total = spend("total", &runs, snapshot.at);
+        report.roles = spend_by(runs.clone(), |run| &run.spec.role, snapshot.at);
+        report.tasks = spend_by(runs, |run| run.spec.task.as_ref().map_or(&run.spec.title, TaskKey::id), snapshot.at);
+        report
+    }
+
+    fn take(&mut self, snapshot: &Snapshot, at: usize, recent: bool, reviewed: bool) {
+        let task = &snapshot.tasks[at];
+        let item = |detail, evidence| ReportItem { id: task.name(), title: task.title.clone(), detail, evidence };
+        let reasons = task.attention().iter().map(|attention| format!("{}: {}", attention.kind.name(), attention.why));
+        if !task.attention().is_empty() && !task.folded {
+            self.decisions.push(item(reasons.collect::<Vec<_>>().join("; "), None));
+        }
+        if !recent {
+            return;
+        }
+        let [checks, review] = [Method::Checks, Method::Review].map(|method| task.standing_verdict(method));
+        let file = |verdict: &RecordedVerdict| verdict.file.display().to_string();
+        let weakest = [checks, review].into_iter().flatten().min_by_key(|verdict| verdict.grade);
+        match (task.state, weakest) {
+            (State::Done, Some(weakest))
+                if weakest.grade > Grade::Fail && task.needs(AttentionKind::Mismatch).is_none() =>
+            {
+                let levels = checks
+                    .iter()
+                    .flat_map(|checks| &checks.levels)
+                    .map(|level| format!("L{} {}", level.level, level.status));
+                let mut parts: Vec<_> = levels.chain(review.map(|review| format!("review {}", review.grade))).collect();
+                parts.extend((weakest.grade == Grade::Partial).then(|| weakest.why()));
+                parts.extend(task.own_round().map(|run| run.reason.clone()).filter(|denied| !denied.is_empty()));
+                let list = if weakest.grade == Grade::Pass { &mut self.done } else { &mut self.partial };
+                list.push(item(parts.join(", "), Some(file(weakest))));
+                self.unreviewed.extend((review.is_none() && !reviewed).then(|| task.name()));
+            }
+            (State::Done, _) => {
+                let why = task
+                    .needs(AttentionKind::Mismatch)
+                    .map_or_else(|| format!("marked {} with no verdict", task.status), Into::into);
+                self.claimed.push(item(why, weakest.map(file)));
+            }
+            (State::Verifying, None) => self.claimed.push(item("handed in, with no verdict yet".into(), None)),
+            _ => {}
+        }
+        if task.state == State::Done && task.history().runs.iter().any(|run| run.worktree.is_some()) {
+            self.branch = Some(INTEGRATION_BRANCH);
+        }
+        let log = snapshot
+            .failing_log(task)
+            .filter(|_| task.state == State::Blocked || task.needs(AttentionKind::Failed).is_some());
+        let went_wrong = log.is_some()
+            || task.verdict().is_some_and(|verdict| verdict.grade == Grade::Fail)
+            || task.own_round().is_some_and(|run| run.changed_nothing());
+        if let Some(why) =
+            task.needs(AttentionKind::Failed).or(task.needs(AttentionKind::Blocked).filter(|_| went_wrong))
+        {
+            let line =
+                snapshot.failures.get(&at).and_then(|log| log.error.lines().next().or(log.ending.lines().next_back()));
+            let line = line
+                .filter(|line| !why.contains(line.trim()))
+                .map(|line| format!(" → {}", line.trim()))
+                .unwrap_or_default();
+            let log = log.and_then(|(piece, _)| {
+                piece.path().map(|path| path.strip_prefix(&snapshot.project.root).unwrap_or(path).display().to_string())
+            });
+            self.failed.push(item(format!("{why}{line}"), log));
+        }
+    }
+}
+
+/// The entries that a plan's review step, which has passed, came after.
+fn reviewed_downstream(snapshot: &Snapshot) -> Vec<bool> {
+    let is_review = |task: &TaskView| snapshot.role(&task.role).is_some_and(|role| role.kind == RunKind::Review);
+    let passed =
+        |task: &TaskView| task.standing_verdict(Method::Review).is_some_and(|review| review.grade > Grade::Fail);
+    let mut pending: Vec<usize> =
+        (0..snapshot.tasks.len()).filter(|&at| passed(&snapshot.tasks[at]) && is_review(&snapshot.tasks[at])).collect();
+    let mut reviewed = vec![false; snapshot.tasks.len()];
+    while let Some(at) = pending.pop() {
+        pending.extend(snapshot.graph.waits_on(at).filter(|&earlier| !std::mem::replace(&mut reviewed[earlier], true)));
+    }
+    reviewed
+}
+
+fn spend(name: &str, runs: &[&Run], now: Time) -> Spend {
+    let unknown =
+        |run: &Run| run.spec.kind != RunKind::Verify && run.started_at.is_some() && run.usage.cost_usd.is_none();
+    Spend {
+        name: name.into(),
+        runs: runs.len(),
+        seconds: runs.iter().filter_map(|run| run.elapsed(now)).sum::<Duration>().as_secs(),
+        cost_usd: runs.iter().filter_map(|run| run.usage.cost_usd).reduce(|a, b| a + b),
+        runs_of_unknown_cost: runs.iter().filter(|run| unknown(run)).count(),
+    }
+}
+
+fn spend_by(mut runs: Vec<&Run>, name: fn(&Run) -> &str, now: Time) -> Vec<Spend> {
+    runs.sort_by_key(|run| name(run));
+    runs.chunk_by(|a, b| name(a) == name(b)).map(|runs| spend(name(runs[0]), runs, now)).collect()
+}

@@ -1,0 +1,202 @@
+//! The one route to a change: lock, look again, decide, journal, execute.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::steps::Execution;
+use super::{Engine, Options};
+use crate::actions::{Action, Proposal, Refusal, Request, Revision, Step, propose, stranded};
+use crate::model::{Actor, JournalEntry, JournalOutcome, RunId, RunKind, RunState, Snapshot};
+use crate::store::Store;
+use crate::{platform, runs, sources, workspace};
+
+/// What was done.
+#[derive(Clone, Debug, Default)]
+pub struct Receipt {
+    pub proposal: Proposal,
+    pub runs: Vec<RunId>,
+    /// Where we kept what another writer wrote at the very moment of our edit.
+    pub kept: Vec<PathBuf>,
+    /// What went wrong with some of several tasks.
+    pub failures: Vec<Failure>,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Failure {
+        let why = format!("{error:#}");
+        match error.downcast::<Refusal>() {
+            Ok(refusal) => Failure::Refused(Refusal { why, ..refusal }),
+            Err(_) => Failure::Failed(why),
+        }
+    }
+}
+
+/// Who is asking. A process inside one of our runs is an agent, whatever it was told to type.
+pub fn actor() -> Actor {
+    let run = std::env::var_os("SWARMDECK_RUN_ID").filter(|run| !run.is_empty());
+    run.map_or(Actor::Operator, |run| Actor::Run(run.to_string_lossy().parse().unwrap_or_default()))
+}
+
+/// `swarmdeck reconcile`, which a supervisor runs once its agent has started.
+pub fn reconcile_started(options: Options) -> Result<()> {
+    let live = Store::of_project(&options.root)?.read(|tables| tables.live_runs())?;
+    let mut views: Vec<_> = live.into_iter().map(|run| run.spec.sources).collect();
+    views.sort();
+    views.dedup();
+    views.into_iter().try_for_each(|sources| Engine::open(Options { sources, ..options.clone() })?.reconcile())
+}
+
+impl Engine {
+    /// Like [`refresh`](Engine::refresh), but with the failing logs read as well.
+    pub fn refresh_in_full(&mut self) -> Arc<Snapshot> {
+        self.failures.wanted = true;
+        self.refresh()
+    }
+
+    /// What [`apply`](Engine::apply) would do now.
+    pub fn preview(&mut self, request: &Request) -> Result<Proposal, Refusal> {
+        propose(&self.refresh_in_full(), request, platform::now())
+    }
+
+    /// With `shown`, it goes ahead only if the proposal is still the one that was shown.
+    pub fn apply(&mut self, request: &Request, shown: Option<Revision>) -> Result<Receipt, Failure> {
+        if self.options.read_only {
+            return Err(self.preview(request).err().unwrap_or_default().into());
+        }
+        let lock = self.store.place("lock")?;
+        let _held = workspace::lock(&lock).with_context(|| format!("cannot lock {}", lock.display()))?;
+        self.resurvey();
+        let proposal = self.preview(request);
+        if shown.is_some_and(|shown| proposal.as_ref().is_ok_and(|proposal| proposal.revision != shown)) {
+            return Err(Refusal::new("it has changed since it was shown, so nothing was done; look again").into());
+        }
+        self.apply_journalled(request, proposal)
+    }
+
+    fn apply_journalled(&mut self, request: &Request, proposal: Result<Proposal, Refusal>) -> Result<Receipt, Failure> {
+        let mut entry = JournalEntry {
+            at: platform::now(),
+            actor: request.actor.clone(),
+            action: request.action.verb().into(),
+            ..JournalEntry::default()
+        };
+        let proposal = match proposal {
+            Ok(proposal) if proposal.steps.is_empty() => return Ok(Receipt { proposal, ..Receipt::default() }),
+            Ok(proposal) => proposal,
+            // Anyone else is told to their face; the autopilot has only the journal.
+            Err(refusal) if request.actor == Actor::Autopilot => {
+                (entry.summary, entry.why) = (format!("Could not {}", entry.action), request.why.clone());
+                entry.outcome = JournalOutcome::Refused(refusal.why.clone());
+                self.journal(&mut entry)?;
+                return Err(refusal.into());
+            }
+            Err(refusal) => return Err(refusal.into()),
+        };
+        (entry.summary, entry.why, entry.tasks) =
+            (proposal.summary.clone(), proposal.why.clone(), proposal.tasks.clone());
+        entry.bad_news = proposal.bad_news;
+        entry.steps = proposal.steps.iter().flat_map(Step::lines).collect();
+        entry.traces = self.foresee(&proposal.steps);
+        self.journal(&mut entry)?;
+
+        // A decision on a plan, or an undo, is one thing: it stops at the first step that fails.
+        let all_or_stop = proposal.plan.is_some() || matches!(request.action, Action::Undo(_));
+        let Execution { traces, runs, kept, mut failures, conflicts, unverified, succeeded, .. } =
+            self.run_steps(&proposal.steps, all_or_stop);
+        entry.traces = traces;
+        entry.steps.extend(kept.iter().map(|copy| {
+            format!("Another writer got in at the same moment; its content is kept in {}", copy.display())
+        }));
+        let reasons = failures.iter().map(Failure::to_string).collect::<Vec<_>>().join("; ");
+        entry.outcome = match &failures[..] {
+            [] => JournalOutcome::Done,
+            [Failure::Refused(_)] if succeeded == 0 => JournalOutcome::Refused(reasons),
+            _ => JournalOutcome::Failed(reasons),
+        };
+        self.journal(&mut entry).context("the change was made, but the journal does not say so")?;
+
+        // The operator can verify again at once, but the autopilot must not try for ever.
+        for (task, why) in
+            conflicts.into_iter().chain(unverified.into_iter().filter(|_| request.actor == Actor::Autopilot))
+        {
+            let block = Action::Block { ids: vec![task.as_str().into()], note: why };
+            let block = Request { actor: request.actor.clone(), ..block.into() };
+            failures.extend(self.apply_journalled(&block, propose(&self.snapshot, &block, platform::now())).err());
+        }
+        if !failures.is_empty() && (succeeded == 0 || all_or_stop) {
+            return Err(failures.remove(0));
+        }
+        Ok(Receipt { proposal, runs, kept, failures })
+    }
+
+    /// Writes an entry, giving a new one its id. The same attempt failing over and over takes one entry.
+    fn journal(&self, entry: &mut JournalEntry) -> Result<()> {
+        self.store.write(|tables| {
+            if entry.id == 0 {
+                let same = |last: &JournalEntry| {
+                    (&last.actor, &last.summary, &last.why) == (&entry.actor, &entry.summary, &entry.why)
+                        && last.outcome.reason().is_some()
+                        && last.traces.is_empty()
+                        && entry.actor != Actor::Operator
+                };
+                let repeated = tables.latest_journal(1)?.pop().filter(same).map(|last| last.id);
+                entry.id = repeated.map_or_else(|| tables.next_number::<JournalEntry>(), Ok)?;
+            }
+            tables.put(&entry.id, entry)
+        })
+    }
+
+    /// Journals a decision of the autopilot's that changes no task, such as a pause.
+    pub fn log(&self, action: &str, summary: String, why: String) -> Result<()> {
+        let (at, actor, outcome) = (platform::now(), Actor::Autopilot, JournalOutcome::Done);
+        self.journal(&mut JournalEntry {
+            at,
+            actor,
+            action: action.into(),
+            bad_news: ["pause", "alert"].contains(&action),
+            summary,
+            why,
+            outcome,
+            ..JournalEntry::default()
+        })
+    }
+
+    /// Moves tasks on after their runs, submits what planners have returned, and prunes old runs.
+    pub fn reconcile(&mut self) -> Result<()> {
+        self.recall();
+        let planned =
+            self.records.runs.values().filter(|run| run.spec.kind == RunKind::Plan && run.state == RunState::Succeeded);
+        for run in planned.filter(|run| !run.settled).cloned().collect::<Vec<_>>() {
+            let file = run.result_file();
+            // The supervisor has already failed any run whose result is not a plan.
+            if let Ok(content) = workspace::read(&file).and_then(|(bytes, _)| sources::plan::parse(&file, &bytes)) {
+                let submit = Action::Submit { file: Some(file), content: content.into() };
+                self.apply(&Request { actor: Actor::Run(run.id), ..submit.into() }, None)?;
+            }
+        }
+        let receipt = self.apply(&Request { actor: Actor::Supervisor, ..Action::Reconcile.into() }, None)?;
+        let horizon = platform::now() - self.project.settings.limits.keep_runs;
+        if self.records.runs.values().next().is_some_and(|oldest| oldest.ended_at.is_some_and(|ended| ended < horizon))
+        {
+            runs::prune(&self.store, horizon)?;
+        }
+        receipt.failures.into_iter().next().map_or(Ok(()), |failure| Err(failure.into()))
+    }
+
+    /// Whether a supervisor, an approval or a dispatch has left work that [`reconcile`](Engine::reconcile) would finish.
+    pub fn needs_reconciling(&self) -> bool {
+        let ended = self.records.runs.values().any(|run| !run.state.is_live() && !run.settled);
+        let owing = self.records.plans.values().any(|plan| !plan.owed.is_empty());
+        !self.options.read_only && (ended || owing || !stranded(&self.snapshot).is_empty())
+    }
+}

@@ -1,0 +1,378 @@
+//! Carries out steps.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+use foldhash::{HashMap, HashSet};
+
+use super::alerts::run_briefly;
+use super::{Engine, Failure};
+use crate::actions::{self, Refusal, Step, TaskChange};
+use crate::git::{self, Merged};
+use crate::model::{
+    Draft, Edit, Fault, INTEGRATION_BRANCH, JournalEntry, JournalOutcome, LocalTaskState, OwnWrite, PlanRecord, Run,
+    RunId, Shift, SourceActivity, SourceFile, TaskKey, TaskUndo, Text, Trust, UndoRecord, digest, one_line, sha256,
+    some_of,
+};
+use crate::platform::{self, process};
+use crate::sources::{self, NewTaskLocation, Source};
+use crate::{runs, workspace};
+
+#[derive(Default)]
+pub struct Execution {
+    pub traces: Vec<UndoRecord>,
+    pub runs: Vec<RunId>,
+    pub kept: Vec<PathBuf>,
+    pub failures: Vec<Failure>,
+    /// Tasks whose merge failed, and why.
+    pub conflicts: Vec<(TaskKey, String)>,
+    /// Tasks whose branch is no longer what was verified, and how.
+    pub unverified: Vec<(TaskKey, String)>,
+    pub succeeded: usize,
+    written: Vec<PathBuf>,
+}
+
+impl Engine {
+    /// A step that fails cancels the later steps of its task, or with `all_or_stop` every later step.
+    pub(super) fn run_steps(&mut self, steps: &[Step], all_or_stop: bool) -> Execution {
+        let (mut done, mut abandoned) = (Execution::default(), HashSet::default());
+        let mut by_file: HashMap<&Path, Vec<&TaskChange>> = HashMap::default();
+        let mut doomed: HashMap<&Path, Vec<(&TaskKey, u64)>> = HashMap::default();
+        for step in steps {
+            match step {
+                Step::Change(change) => by_file.entry(&change.file.path).or_default().push(change),
+                Step::Delete { key, file, fingerprint } => {
+                    doomed.entry(&file.path).or_default().push((key, *fingerprint))
+                }
+                _ => {}
+            }
+        }
+        for (place, step) in steps.iter().enumerate() {
+            (self.progress)(place, steps.len());
+            let (tasks, result) = match step {
+                Step::Change(change) => {
+                    let mut changes = by_file.remove(&*change.file.path).unwrap_or_default();
+                    changes.retain(|change| !abandoned.contains(&change.key));
+                    if changes.is_empty() {
+                        continue;
+                    }
+                    (changes.iter().map(|change| change.key.clone()).collect(), self.change(&changes, &mut done))
+                }
+                Step::Delete { file, .. } if file.document.shared => {
+                    let Some(tasks) = doomed.remove(&*file.path) else { continue };
+                    (Vec::new(), self.delete(file, &tasks, &mut done))
+                }
+                _ => {
+                    let stopped = if let Step::Stop(run) = step { self.snapshot.run(*run) } else { None };
+                    let task = step.task().or(stopped.and_then(|run| run.spec.task.as_ref())).cloned();
+                    if task.as_ref().is_some_and(|task| abandoned.contains(task)) {
+                        continue;
+                    }
+                    (Vec::from_iter(task), self.step(step, &mut done))
+                }
+            };
+            match result {
+                Ok(()) => done.succeeded += 1,
+                Err(error) => {
+                    abandoned.extend(tasks);
+                    done.failures.push(error.into());
+                    if all_or_stop {
+                        break;
+                    }
+                }
+            }
+        }
+        self.look_at_written(&mut done);
+        done
+    }
+
+    /// Seeing our own writes at once keeps the tasks' clocks right.
+    fn look_at_written(&mut self, done: &mut Execution) {
+        let changed = self.workspace.reread(&std::mem::take(&mut done.written));
+        self.take_in(changed);
+        self.save_observations();
+        self.infer();
+    }
+
+    fn step(&mut self, step: &Step, done: &mut Execution) -> Result<()> {
+        let (root, now) = (&self.options.root.clone(), platform::now());
+        let mut lasting = |what: &str| done.traces.push(UndoRecord::Final(what.into()));
+        match step {
+            Step::Change(change) => self.change(&[change], done)?,
+            Step::Merge { key, worktree, verified } => {
+                if let Some(change) = verified.as_ref().and_then(|commit| git::moved_on(root, worktree, commit)) {
+                    let why = format!("{change}, so the verdict is not about what would be merged; verify it again");
+                    done.unverified.push((key.clone(), why.clone()));
+                    bail!(Refusal { forcible: true, ..Refusal::new(format!("{}: {why}", key.id())) });
+                }
+                let title = self.snapshot.task(key).map_or("", |entry| &entry.title);
+                if let Merged::Conflict(files) =
+                    git::merge(root, worktree, &format!("Merge {}: {}", key.id(), one_line(title)))?
+                {
+                    let files = some_of(files.iter().map(|file| file.to_string_lossy()));
+                    let why = format!("merge conflict with {} in {files}", INTEGRATION_BRANCH);
+                    done.conflicts.push((key.clone(), why.clone()));
+                    bail!("{}: {why}", key.id());
+                }
+                lasting("its branch has been merged; send the task back instead");
+            }
+            Step::RunNoteScript { command, .. } => run_briefly(command, root, b"").context("the note was not added")?,
+            Step::Create { source, tasks, plan } => self.create(source_named(source)?, tasks, plan.as_ref(), done)?,
+            Step::Delete { file, .. } => {
+                done.written.push(self.path(&file.path));
+                workspace::remove(&self.path(&file.path), file.digest)?;
+            }
+            Step::Record(record) => {
+                self.store.write(|tables| tables.put(&record.id, &**record))?;
+                let decided = UndoRecord::Decided { plan: record.id.clone(), hash: record.revision.hash.clone() };
+                done.traces.extend(record.decision.as_ref().map(|_| decided));
+            }
+            Step::Gate { source, file, hash, passed } => {
+                let source = source_named(source)?;
+                self.rewrite(file, done, |bytes| located(source.decide_gate(bytes, hash, *passed, now), file))?;
+                done.traces.push(UndoRecord::Final("the orchestrator's gate has the decision".into()));
+            }
+            Step::Rewrite { file, from, text, plan, source } => {
+                self.revise(file, from, text, plan.as_ref(), *source, done)?
+            }
+            Step::Stop(run) => {
+                runs::stop(&self.store, *run)?;
+                lasting("a run was stopped; resume its task instead");
+            }
+            Step::Launch { spec, prompt } => {
+                let run = runs::launch(&self.store, root, (**spec).clone(), prompt)?;
+                lasting(&format!("it started run {}; stop that instead", run.id));
+                done.runs.push(run.id);
+            }
+            Step::Reconciled { run, grade, .. } => drop(
+                self.store
+                    .write(|tables| tables.update(run, |run: &mut Run| (run.settled, run.grade) = (true, *grade)))?,
+            ),
+            Step::Undone(id) => {
+                self.store.write(|tables| {
+                    tables.update(id, |entry: &mut JournalEntry| entry.outcome = JournalOutcome::Undone)
+                })?;
+            }
+            Step::Configure(text) => {
+                let file = root.join(crate::config::PROJECT_FILE);
+                workspace::create(&file, text.as_bytes())
+                    .with_context(|| format!("cannot create {}", file.display()))?;
+            }
+            Step::Trust(hash) => self.store.write(|tables| tables.put(&(), &Trust(hash.clone())))?,
+            Step::HandOver(source) => {
+                let calm = |activity: &mut SourceActivity| (activity.orchestrated, activity.under_way) = (false, false);
+                self.store.write(|tables| tables.update(source, calm))?;
+            }
+            Step::StartAutopilot(mode) => {
+                let mut command = Command::new(&self.project.program);
+                command.current_dir(root).arg("-C").arg(root);
+                for source in &self.options.sources {
+                    command.arg("--source").arg(source);
+                }
+                process::spawn_detached(command.args(["autopilot", "--mode", mode.name()]))
+                    .context("cannot start the autopilot")?;
+            }
+            Step::StopAutopilot(pilot) => {
+                pilot.inspect(|&pilot| process::signal(pilot, process::Signal::TERM));
+                self.update_shift(|shift| (shift.ended_at, shift.closed) = (shift.ended_at.or(Some(now)), true))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Records how the autopilot's shift stands.
+    pub fn update_shift(&self, change: impl FnOnce(&mut Shift)) -> Result<Shift> {
+        self.store.write(|tables| tables.update(&(), change))
+    }
+
+    /// All the changes to the tasks of one file, in one write.
+    fn change(&mut self, changes: &[&TaskChange], done: &mut Execution) -> Result<()> {
+        let file = &changes[0].file;
+        let edited = || changes.iter().filter(|change| !change.patches.is_empty());
+        let edits: Vec<_> =
+            edited().map(|change| Edit { id: change.key.id().into(), patches: change.patches.clone() }).collect();
+        if !edits.is_empty() {
+            let source = source_named(file.source)?;
+            self.rewrite(&file.path, done, |bytes| {
+                let untouched =
+                    still_as_seen(file, bytes, edited().map(|change| (change.key.id(), change.fingerprint)))?;
+                let new = located(source.edit(&file.path, bytes, &edits, platform::now()), &file.path)?;
+                if untouched {
+                    self.claim(&file.path, &new)?;
+                }
+                for (key, clock) in changes.iter().filter_map(|change| Some((&change.key, change.clock.as_ref()?))) {
+                    self.store.write(|tables| tables.put(key, clock))?;
+                }
+                Ok(new)
+            })?;
+        }
+        self.store.write(|tables| {
+            changes.iter().try_for_each(|change| {
+                let mut local = change.after.clone();
+                if let Some(written) = local.written.as_mut().filter(|_| !change.patches.is_empty()) {
+                    written.clock = self.records.clocks.get(&change.key).cloned();
+                }
+                tables.put(&change.key, &local)
+            })
+        })?;
+        done.traces.extend(changes.iter().map(|change| self.trace(change)));
+        Ok(())
+    }
+
+    /// What the steps may have left behind if we are killed among them.
+    pub(super) fn foresee(&self, steps: &[Step]) -> Vec<UndoRecord> {
+        let trace = |step: &Step| match step {
+            Step::Change(change) => self.trace(change),
+            _ => UndoRecord::Final("it was cut short, and how far it got is not known".into()),
+        };
+        steps.iter().map(trace).collect()
+    }
+
+    fn trace(&self, change: &TaskChange) -> UndoRecord {
+        UndoRecord::Task(Box::new(TaskUndo {
+            key: change.key.clone(),
+            epoch: change.file.document.epoch.clone(),
+            patches: change.patches.clone(),
+            before: change.before.clone(),
+            after: change.after.clone(),
+            clock: self.records.clocks.get(&change.key).cloned(),
+        }))
+    }
+
+    /// Takes tasks off one board, in one write.
+    fn delete(&self, file: &SourceFile, tasks: &[(&TaskKey, u64)], done: &mut Execution) -> Result<()> {
+        let (source, ids) = (source_named(file.source)?, Vec::from_iter(tasks.iter().map(|(key, _)| key.id().into())));
+        self.rewrite(&file.path, done, |bytes| {
+            still_as_seen(file, bytes, tasks.iter().map(|(key, fingerprint)| (key.id(), *fingerprint)))?;
+            located(source.remove(bytes, &ids), &file.path)
+        })
+    }
+
+    fn create(
+        &mut self,
+        source: &dyn Source,
+        tasks: &[Draft],
+        plan: Option<&Text>,
+        done: &mut Execution,
+    ) -> Result<()> {
+        let now = platform::now();
+        for (place, task) in tasks.iter().enumerate() {
+            (self.progress)(place, tasks.len());
+            let (file, tasks, last) = match source.new_task_location(&task.id)? {
+                NewTaskLocation::OwnFile(file) => (file, &tasks[place..=place], false),
+                NewTaskLocation::Board(file) => (file, tasks, true),
+            };
+            let path = self.path(&file);
+            if last && path.exists() {
+                let seen = self.files.iter().find(|seen| *seen.path == file).map(|seen| seen.digest);
+                self.rewrite(&file, done, |bytes| {
+                    let new = located(source.add(bytes, tasks, now), &file)?;
+                    if seen == Some(digest(bytes)) {
+                        self.claim(&file, &new)?;
+                    }
+                    Ok(new)
+                })?;
+            } else {
+                done.written.push(path.clone());
+                let content = located(source.add(&[], tasks, now), &file)?;
+                self.claim(&file, &content)?;
+                workspace::create(&path, &content).with_context(|| format!("cannot create {}", file.display()))?;
+            }
+            if last {
+                break;
+            }
+        }
+        // What the approval covers is the task as it reads back, which is how later changes will be seen.
+        self.look_at_written(done);
+        let view = |task: &Draft| self.snapshot.task(&TaskKey::new(source.name(), &task.id));
+        let created = tasks.iter().filter_map(|task| Some((view(task)?, task.extras())));
+        self.store.write(|tables| {
+            for (view, extras) in created {
+                let approved = plan.map(|_| view.draft().substance());
+                let local = LocalTaskState {
+                    approved,
+                    extras,
+                    wanted_extras: extras,
+                    renewed: Some(now),
+                    ..LocalTaskState::default()
+                };
+                tables.put(&view.key(), &local)?;
+                done.traces.push(UndoRecord::Created { key: view.key(), fingerprint: view.fingerprint });
+            }
+            plan.map(|plan| tables.update(plan, |record: &mut PlanRecord| record.owed.clear())).transpose().map(drop)
+        })
+    }
+
+    /// Replaces a plan's text, keeping the file's byte order mark and line ends.
+    fn revise(
+        &mut self,
+        file: &Path,
+        from: &str,
+        text: &str,
+        plan: Option<&Text>,
+        source: Option<&str>,
+        done: &mut Execution,
+    ) -> Result<()> {
+        let mut revision = None;
+        self.rewrite(file, done, |old| {
+            if sha256(old) != from {
+                let name = file.file_name().unwrap_or_default().display();
+                let copy = self.store.place("displaced")?.join(format!("{}-{name}", platform::now().0));
+                workspace::create(&copy, text.as_bytes())?;
+                bail!(Refusal::new(format!(
+                    "{name} has changed since you began to edit it; your text is in {}",
+                    copy.display()
+                )));
+            }
+            let ending = if located(sources::decode(old), file)?.contains("\r\n") { "\r\n" } else { "\n" };
+            let local = if encoding_rs::Encoding::for_bom(old).is_some() { "\u{feff}" } else { "" };
+            let new = text.lines().fold(local.to_owned(), |all, line| all + line + ending).into_bytes();
+            match source {
+                Some(source) => drop(located(source_named(source)?.read(file, &new), file)?),
+                None => revision = Some(located(sources::plan::parse(file, &new), file)?),
+            }
+            Ok(new)
+        })?;
+        if let (Some(plan), Some(revision)) = (plan, revision) {
+            let revise = |record: &mut PlanRecord| *record = actions::revised(Some(record), &revision.into());
+            self.store.write(|tables| tables.update(plan, revise))?;
+        }
+        done.traces.push(UndoRecord::Final("edit the plan again instead".into()));
+        Ok(())
+    }
+
+    /// Says that this content is ours. It comes before the write, so that no watcher can see the file first and
+    /// take it for a sign of life.
+    fn claim(&self, file: &Path, content: &[u8]) -> Result<()> {
+        self.store.write(|tables| tables.put(&file.to_string_lossy().into(), &OwnWrite(digest(content))))
+    }
+
+    fn rewrite(&self, file: &Path, done: &mut Execution, change: impl FnMut(&[u8]) -> Result<Vec<u8>>) -> Result<()> {
+        done.written.push(self.path(file));
+        done.kept.extend(workspace::rewrite(&self.path(file), &self.store.place("displaced")?, change)?);
+        Ok(())
+    }
+}
+
+/// Refuses if one of these tasks has changed in `bytes`. Returns whether the rest of the file is unchanged too.
+fn still_as_seen<'a>(file: &SourceFile, bytes: &[u8], tasks: impl IntoIterator<Item = (&'a str, u64)>) -> Result<bool> {
+    if digest(bytes) == file.digest {
+        return Ok(true);
+    }
+    let now = located(source_named(file.source)?.read(&file.path, bytes), &file.path)?;
+    let fingerprints: HashMap<&str, u64> = now.tasks.iter().map(|task| (task.id.as_str(), task.fingerprint)).collect();
+    for (id, fingerprint) in tasks {
+        let same = fingerprints.get(id) == Some(&fingerprint) && now.epoch == file.document.epoch;
+        ensure!(same, Refusal::new(format!("{id} was changed by someone else just now, so it was left alone")));
+    }
+    Ok(false)
+}
+
+fn source_named(name: &str) -> Result<&'static dyn Source> {
+    sources::named(name).with_context(|| format!("there is no source {name}"))
+}
+
+fn located<T>(result: Result<T, Fault>, file: &Path) -> Result<T> {
+    Ok(result.map_err(|fault| fault.in_file(file))?)
+}
