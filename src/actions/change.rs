@@ -27,7 +27,7 @@ impl<'a> ProposalBuilder<'a> {
             let problem = fault.clone().in_file(&*task.file.path);
             return refuse(format!("{} cannot be changed while its file is broken: {problem}", task.name()));
         }
-        self.snapshot.find(task.key().as_str())?;
+        self.snapshot.find(task.qualified_name().as_str())?;
         let unattended = match self.request.actor {
             Actor::Autopilot => true,
             Actor::Supervisor => task.history().runs.last().is_some_and(|run| run.spec.unattended),
@@ -79,7 +79,6 @@ impl<'a> ProposalBuilder<'a> {
                 replaced: task.fingerprint,
                 base: task.file.modified,
                 clock: None,
-                epoch: task.file.document.epoch.clone(),
             });
         }
         if !patches.is_empty() || local != *task.local() {
@@ -162,6 +161,6 @@ impl ChangeBuilder<'_> {
             _ => None,
         });
         self.local.renewed = Some(self.now);
-        self.local.forgiven = counted.max(self.task.resume_count).max(self.task.attempts).unwrap_or(0);
+        self.local.attempts_before_renewal = counted.max(self.task.resume_count).max(self.task.attempts).unwrap_or(0);
     }
 }

@@ -1,5 +1,6 @@
 //! Starting runs: a role on a task, a plan or a goal, and the checks.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::change::ChangeBuilder;
@@ -8,7 +9,7 @@ use super::tasks::{not_while_running, standing};
 use super::{Action, Step, prompt};
 use crate::agents::{self, Invocation};
 use crate::model::{
-    Actor, Agent, Move, Plan, PlanState, Role, Run, RunKind, RunPlace, RunSpec, Snapshot, State, TaskView, Text,
+    Actor, Agent, Job, Move, Plan, PlanState, Role, Run, RunKind, RunPlace, RunSpec, Snapshot, State, TaskView, Text,
     VerifyJob, is_harmless, some_of,
 };
 
@@ -58,15 +59,15 @@ impl<'a> ProposalBuilder<'a> {
             self.snapshot.role(task.last_round().map_or(&task.role, |run| &run.spec.role)).map(|own| own.kind);
         let unfinished = !matches!(task.state, State::Verifying | State::Done);
         let is_step = role.kind != RunKind::Plan && unfinished && own_kind.is_none_or(|kind| kind == role.kind);
-        let carries = role.kind == RunKind::Implement || is_step;
+        let is_attempt = role.kind == RunKind::Implement || is_step;
         let author = task.last_round().map_or([&task.role, &task.owner], |run| [&run.spec.role; 2]);
         let only_read = task.last_round().is_some_and(|run| run.spec.kind == RunKind::Review);
         let own_work = !only_read && author.iter().any(|author| author.eq_ignore_ascii_case(&role.name));
-        if own_work && !carries && role.kind.judges() {
+        if own_work && !is_attempt && role.kind.judges() {
             return refuse(format!("{} did the work on {name}, and may not verify its own work", role.name));
         }
 
-        if carries {
+        if is_attempt {
             match task.state {
                 State::Queued | State::Running | State::Failed => {}
                 State::Verifying if task.standing_failure().is_some() => {}
@@ -96,7 +97,8 @@ impl<'a> ProposalBuilder<'a> {
                 change.requeue()?;
             }
         }
-        self.launch_on(at, role, carries, prompt, &mut change)?;
+        let job = if is_attempt { self.attempt(task) } else { Job::Review { task: task.key() } };
+        self.launch_on(at, role, job, prompt, &mut change)?;
         self.commit(change);
         Ok(())
     }
@@ -105,7 +107,7 @@ impl<'a> ProposalBuilder<'a> {
     pub(super) fn restart(&mut self, at: usize, round: &Run, change: &mut ChangeBuilder) -> Checked {
         self.approved(self.task(at))?;
         match &self.snapshot.unmet(at)[..] {
-            [] => self.launch_on(at, self.role(&round.spec.role)?, true, None, change),
+            [] => self.launch_on(at, self.role(&round.spec.role)?, self.attempt(self.task(at)), None, change),
             unmet => refuse(format!("it waits on {}", some_of(unmet))),
         }
     }
@@ -114,19 +116,21 @@ impl<'a> ProposalBuilder<'a> {
         &mut self,
         at: usize,
         role: &Role,
-        carries: bool,
+        job: Job,
         prompt: Option<&str>,
         change: &mut ChangeBuilder,
     ) -> Checked {
-        let task = self.task(at);
-        let agent = self.snapshot.agent_for(role);
-        let same = |run: &&std::sync::Arc<Run>| carries && run.spec.role == role.name && run.spec.agent == agent;
+        let (task, agent) = (self.task(at), self.snapshot.agent_for(role));
+        let is_attempt = matches!(job, Job::Attempt { .. });
+        let same = |run: &&Arc<Run>| is_attempt && run.spec.role == role.name && run.spec.agent == agent;
         let session = task.own_round().filter(same).and_then(|run| run.session.as_deref());
         let spec = RunSpec {
-            carries,
-            announces_start: carries && task.moves.route(Move::Begin) != task.moves.route(Move::Dispatch),
-            place: self.place(at, Some(role), carries),
-            timeout: role.timeout.or(task.timeout.filter(|own| carries && !own.is_zero())).unwrap_or(DEFAULT_TIMEOUT),
+            place: self.place(at, Some(role), &job),
+            timeout: role
+                .timeout
+                .or(task.timeout.filter(|own| is_attempt && !own.is_zero()))
+                .unwrap_or(DEFAULT_TIMEOUT),
+            job,
             ..self.spec(role, Some(task), session)?
         };
         if agent == Some(Agent::Gemini)
@@ -136,13 +140,23 @@ impl<'a> ProposalBuilder<'a> {
         {
             self.proposal.advice.push(GEMINI_TRUST.into());
         }
-        if carries {
+        if is_attempt {
             change.go(Move::Dispatch)?;
         }
         let prompt =
             prompt.map_or_else(|| prompt::for_task(self.snapshot, at, role, self.request.action.note()), Into::into);
         self.step(Step::Launch { spec: spec.into(), prompt });
         Ok(())
+    }
+
+    fn attempt(&self, task: &TaskView) -> Job {
+        let announces_start = task.moves.route(Move::Begin) != task.moves.route(Move::Dispatch);
+        Job::Attempt {
+            task: task.key(),
+            announces_start,
+            is_free: false,
+            scope_paths: task.details().scope_paths.clone(),
+        }
     }
 
     pub(super) fn pursue(&mut self, goal: &str, role: &str, prompt: Option<&str>) -> Checked {
@@ -166,7 +180,11 @@ impl<'a> ProposalBuilder<'a> {
         if let Some(run) = review.critic.filter(|run| run.state.is_live()) {
             return refuse(format!("{} is already reading {}, in run {}", run.spec.role, plan.id, run.id));
         }
-        let spec = RunSpec { plan: Some(plan.id.clone()), title: plan.title.clone(), ..self.spec(role, None, None)? };
+        let spec = RunSpec {
+            job: Job::Critique { plan: plan.id.clone() },
+            title: plan.title.clone(),
+            ..self.spec(role, None, None)?
+        };
         self.proposal.summary = format!("Dispatch {} on plan {}", role.name, plan.id);
         self.rest_on(&review.content.hash);
         let prompt = prompt.map_or_else(|| prompt::for_plan(&review.content, role), Into::into);
@@ -176,7 +194,7 @@ impl<'a> ProposalBuilder<'a> {
 
     pub(super) fn verify(&mut self, at: usize, levels: &[u8]) -> Checked {
         let (view, project) = (self.task(at), &self.snapshot.project);
-        let inside = |run: &Run| self.request.actor == Actor::Run(run.id) && run.spec.carries;
+        let inside = |run: &Run| self.request.actor == Actor::Run(run.id) && run.spec.is_attempt();
         if view.history().runs.iter().any(|run| inside(run)) {
             return refuse(format!("this run implements {}, and may not verify its own work", view.name()));
         }
@@ -186,7 +204,8 @@ impl<'a> ProposalBuilder<'a> {
 
         // Six commands at most, counting retries, and as much again as one for level 2.
         let longest = project.checks.timeout_seconds.map_or(0, |seconds| u64::from(seconds.get()));
-        let job = VerifyJob {
+        let checks = VerifyJob {
+            clean_checkout: None,
             root: project.root.clone(),
             source: view.source.into(),
             task: view.id.clone(),
@@ -196,15 +215,17 @@ impl<'a> ProposalBuilder<'a> {
             required_env: view.details().required_env.clone(),
             scope_paths: view.details().scope_paths.clone(),
         };
+        let job = Job::Checks { task: view.key() };
         let spec = RunSpec {
             role: "verify".into(),
             kind: RunKind::Verify,
             command: vec![project.program.display().to_string(), "checks".into()],
-            place: self.place(at, None, false),
+            place: self.place(at, None, &job),
+            job,
             timeout: VERIFY_TIMEOUT.max(Duration::from_secs(longest.saturating_mul(7))),
             ..self.common(Some(view))
         };
-        let prompt = serde_json::to_string(&job).map_err(|error| Refusal::new(error.to_string()))?;
+        let prompt = serde_json::to_string(&checks).map_err(|error| Refusal::new(error.to_string()))?;
         self.step(Step::Launch { spec: spec.into(), prompt });
         Ok(())
     }
@@ -267,8 +288,6 @@ impl<'a> ProposalBuilder<'a> {
 
     fn common(&self, view: Option<&TaskView>) -> RunSpec {
         RunSpec {
-            task: view.map(|view| view.key()),
-            task_file: view.map(|view| view.file.path.to_path_buf()).unwrap_or_default(),
             title: view.map(|view| view.title.clone()).unwrap_or_default(),
             max_runs: self.snapshot.settings().limits.max_runs,
             parent: if let Actor::Run(run) = self.request.actor { Some(run) } else { None },
@@ -317,21 +336,24 @@ impl<'a> ProposalBuilder<'a> {
     }
 
     /// Work is judged and repaired where it was done.
-    fn place(&self, at: usize, role: Option<&Role>, carries: bool) -> RunPlace {
+    fn place(&self, at: usize, role: Option<&Role>, job: &Job) -> RunPlace {
+        let is_attempt = matches!(job, Job::Attempt { .. });
         let (snapshot, task) = (self.snapshot, self.task(at));
         let has_ours = |task: &TaskView| task.history().runs.iter().any(|run| run.worktree.is_some());
-        let ours = RunPlace::Worktree { setup: snapshot.settings().worktree.setup.clone() };
+        let ours = RunPlace::Worktree { setup: snapshot.settings().worktree.setup.clone(), branch: None };
         // What its dependencies made is on the integration branch, and not in the project root.
         let builds_on_ours =
             || snapshot.graph.waits_on(at).chain(snapshot.children(at)).any(|other| has_ours(self.task(other)));
 
         match (role, snapshot.workplace(task)) {
-            (Some(role), _) if carries && snapshot.runs_in_place(role) => RunPlace::Root,
-            _ if has_ours(task) && task.last_round().is_none_or(|run| carries || run.spec.place != RunPlace::Root) => {
+            (Some(role), _) if is_attempt && snapshot.runs_in_place(role) => RunPlace::Root,
+            _ if has_ours(task)
+                && task.last_round().is_none_or(|run| is_attempt || run.spec.place != RunPlace::Root) =>
+            {
                 ours
             }
             (_, Some((theirs, _))) if !has_ours(task) => RunPlace::Folder(theirs),
-            (Some(role), _) if carries && snapshot.project.in_git && (role.kind.edits() || builds_on_ours()) => ours,
+            (Some(role), _) if is_attempt && snapshot.project.in_git && (role.kind.edits() || builds_on_ours()) => ours,
             _ if snapshot.is_umbrella(at) && builds_on_ours() => ours,
             _ => RunPlace::Root,
         }

@@ -23,11 +23,11 @@ pub use proposal::{Proposal, Refusal, Revision};
 pub use reconcile::stranded;
 pub use step::{Step, TaskChange};
 
-use crate::model::{Actor, Draft, Mode, PlanText, Snapshot, Text, Time};
+use crate::model::{Actor, Draft, Mode, PlanText, Snapshot, Target, Text, Time};
 pub(crate) use proposal::{Checked, ProposalBuilder, refuse};
 pub(crate) use step::quoted;
 
-/// Tasks, plans and runs are named as the operator would type them: `T-1`, `kenaz:T-1`, `p-2`, `r-3`.
+/// Tasks and plans are named as the operator would type them: `T-1`, `kenaz:T-1`, `p-2`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
     /// `shown` is the revision that the operator read. `left_out` are the ids of unticked tasks.
@@ -94,8 +94,7 @@ pub enum Action {
         ids: Vec<Text>,
         levels: Vec<u8>,
     },
-    /// Tasks or runs.
-    Stop(Vec<Text>),
+    Stop(Vec<Target>),
     /// The journal entry with this id, or else the actor's last change.
     Undo(Option<u64>),
     Trust,
@@ -172,6 +171,12 @@ pub fn propose(snapshot: &Snapshot, request: &Request, now: Time) -> Result<Prop
     if snapshot.project.read_only {
         return Err(Refusal::new("swarmdeck was started with --read-only"));
     }
+    let only_stops = matches!(request.action, Action::Stop(_) | Action::Autopilot(None));
+    if let Some(fault) = &snapshot.store_fault
+        && !only_stops
+    {
+        return Err(Refusal::new(format!("nothing can be changed for now: {fault}")));
+    }
     let mut builder = ProposalBuilder::new(snapshot, request, now);
     let p = &mut builder;
     match &request.action {
@@ -193,7 +198,7 @@ pub fn propose(snapshot: &Snapshot, request: &Request, now: Time) -> Result<Prop
         Action::Dispatch { ids, role, prompt } => p.dispatch(ids, role.as_deref(), prompt.as_deref()),
         Action::Goal { goal, role, prompt } => p.pursue(goal.trim(), role, prompt.as_deref()),
         Action::Verify { ids, levels } => p.each("Verify", ids, |p, at| p.verify(at, levels)),
-        Action::Stop(ids) => p.stop(ids),
+        Action::Stop(targets) => p.stop(targets),
         Action::Undo(task) => p.undo(*task),
         Action::Trust => p.trust(),
         Action::Init => p.init(),

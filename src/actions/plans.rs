@@ -10,7 +10,7 @@ use super::proposal::{Checked, ProposalBuilder, Refusal, refuse};
 use super::tasks::standing;
 use crate::model::{
     Decision, Draft, LocalTaskState, Move, NotFound, Plan, PlanOrigin, PlanRecord, PlanState, PlanText, Problem,
-    Snapshot, State, TaskKey, TaskView, Text, difference, names_a_file, some_of,
+    Snapshot, State, TaskKey, TaskName, TaskView, Text, difference, names_a_file, some_of,
 };
 
 impl ProposalBuilder<'_> {
@@ -89,7 +89,7 @@ impl ProposalBuilder<'_> {
         }
         let left_out = content.tasks.iter().map(|task| &task.id).filter(|id| left_out.contains(id)).cloned().collect();
         let decision = Decision { approved: true, note: note.into(), at: self.now, left_out };
-        let findings = review.critic.iter().flat_map(|run| &run.review).flat_map(|verdict| &verdict.findings);
+        let findings = review.critic.iter().flat_map(|run| &run.verdict).flat_map(|verdict| &verdict.findings);
         self.proposal.advice.extend(findings.filter(|it| it.severity <= 2).map(|it| format!("The critic found {it}")));
         self.proposal.advice.extend(review.checks.iter().map(|check| format!("Advice: {}", check.message)));
         self.decide(&plan, content, decision)
@@ -142,10 +142,10 @@ impl ProposalBuilder<'_> {
         {
             return refuse(format!("its tasks cannot be added while the board is broken: {problem}"));
         }
-        record.owed = new_tasks.iter().map(|task| task.id.clone()).collect();
+        record.uncreated_tasks = new_tasks.iter().map(|task| task.id.clone()).collect();
         record.tasks.retain(|key| self.snapshot.task(key).is_some());
-        record.tasks.extend(record.owed.iter().map(|id| TaskKey::new(source, id)));
-        self.proposal.tasks.extend(record.owed.iter().map(|id| TaskKey::new(source, id)));
+        record.tasks.extend(record.uncreated_tasks.iter().map(|id| self.snapshot.key_for_new(source, id)));
+        self.proposal.tasks.extend(record.uncreated_tasks.iter().map(|id| self.snapshot.key_for_new(source, id)));
         if decision.approved {
             record.refused.clone_from(&decision.left_out);
         }
@@ -316,7 +316,14 @@ impl ProposalBuilder<'_> {
 
     pub(super) fn create(&mut self, draft: &Draft) -> Checked {
         self.operator_only("add a task without a plan")?;
-        let numbers = self.snapshot.tasks.iter().filter_map(|view| view.id.strip_prefix("T-")?.parse::<u32>().ok());
+        // The id of a deleted task is not handed out again, since notes and branches elsewhere may still name it.
+        let ids = self
+            .snapshot
+            .tasks
+            .iter()
+            .map(|task| task.id.as_str())
+            .chain(self.snapshot.identities.keys().map(TaskName::id));
+        let numbers = ids.filter_map(|id| id.strip_prefix("T-")?.parse::<u32>().ok());
         let next = || format_compact!("T-{}", u64::from(numbers.max().unwrap_or(0)) + 1);
         let task = Draft { id: if draft.id.is_empty() { next() } else { draft.id.clone() }, ..draft.clone() };
         if task.title.trim().is_empty() {
@@ -330,7 +337,7 @@ impl ProposalBuilder<'_> {
             self.unless_forced(Refusal::new(format!("it would wait for ever on {name}, which is not a task")))?;
         }
         self.proposal.summary = format!("Create {}: {}", task.id, task.title);
-        self.proposal.tasks.push(TaskKey::new(self.new_task_location(), &task.id));
+        self.proposal.tasks.push(self.snapshot.key_for_new(self.new_task_location(), &task.id));
         self.step(Step::Create { source: self.new_task_location(), tasks: vec![task], plan: None });
         Ok(())
     }
@@ -366,5 +373,5 @@ pub fn revised(record: Option<&PlanRecord>, content: &Arc<PlanText>) -> PlanReco
     if record.revision.hash != content.hash && !record.revision.hash.is_empty() {
         record.previous = Some(record.revision.text.as_str().into());
     }
-    PlanRecord { revision: content.clone(), decision: None, owed: Vec::new(), ..record }
+    PlanRecord { revision: content.clone(), decision: None, uncreated_tasks: Vec::new(), ..record }
 }

@@ -121,6 +121,7 @@ impl<'a> ProposalBuilder<'a> {
 
     pub fn involve(&mut self, task: &TaskView) {
         self.rest_on(task.fingerprint.to_le_bytes());
+        self.rest_on(task.epoch.0.to_le_bytes());
         self.proposal.tasks.push(task.key());
     }
 

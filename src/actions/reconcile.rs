@@ -3,27 +3,26 @@
 use super::Step;
 use super::proposal::{Checked, ProposalBuilder};
 use crate::model::{
-    Draft, Grade, Method, Move, Patch, RecordedVerdict, Run, RunKind, RunState, Snapshot, State, TaskView, Text,
-    UndoRecord, some_of,
+    Draft, Grade, Move, Patch, Run, RunKind, RunState, Snapshot, State, TaskView, Text, UndoRecord, Verdict, some_of,
 };
 
 impl ProposalBuilder<'_> {
     pub(super) fn reconcile(&mut self) -> Checked {
         let mut news = Vec::new();
-        for run in self.snapshot.runs.iter().filter(|run| !run.settled) {
-            let view = run.spec.task.as_ref().and_then(|key| self.snapshot.task(key));
+        for run in self.snapshot.runs.iter().filter(|run| !run.reconciled) {
+            let view = run.spec.task().and_then(|key| self.snapshot.task(key));
             let steps = self.proposal.steps.len();
             // A task that cannot be changed now, or that a broken file may be hiding, gets another try later.
             let out_of_sight =
                 run.spec.sources != self.snapshot.project.sources || !self.snapshot.unreadable.is_empty();
-            let hidden = view.is_none() && run.spec.carries && out_of_sight;
+            let hidden = view.is_none() && run.spec.is_attempt() && out_of_sight;
             if hidden || view.is_some_and(|view| self.follow(run, view).is_err()) {
                 self.proposal.steps.truncate(steps);
                 continue;
             }
-            let grade = view.and_then(|view| verdict_of(run, view)).map(|verdict| verdict.grade);
+            let grade = run.grade();
             if !run.state.is_live() {
-                self.step(Step::Reconciled { run: run.id, key: run.spec.task.clone(), grade });
+                self.step(Step::Reconciled { run: run.id, key: run.spec.task().cloned() });
             }
             if self.proposal.steps.len() > steps {
                 let on = view.map(|view| format!(" on {}", view.name())).unwrap_or_default();
@@ -38,7 +37,7 @@ impl ProposalBuilder<'_> {
                 let broke = matches!(run.state, RunState::Failed | RunState::TimedOut | RunState::Lost);
                 self.proposal.bad_news |= broke || grade == Some(Grade::Fail);
                 news.push(format!("{} run {}{on} {how}", run.spec.role, run.id));
-                self.proposal.tasks.extend(run.spec.task.clone());
+                self.proposal.tasks.extend(run.spec.task().cloned());
             }
         }
         for view in stranded(self.snapshot) {
@@ -48,10 +47,12 @@ impl ProposalBuilder<'_> {
                 news.push(format!("Requeue {}, whose dispatch was cut short", view.name()));
             }
         }
-        for record in self.snapshot.plans.iter().filter_map(|plan| plan.record.as_ref()).filter(|r| !r.owed.is_empty())
+        for record in
+            self.snapshot.plans.iter().filter_map(|plan| plan.record.as_ref()).filter(|r| !r.uncreated_tasks.is_empty())
         {
-            let owed: foldhash::HashSet<&Text> = record.owed.iter().collect();
-            let missing = |task: &&Draft| owed.contains(&task.id) && self.snapshot.matching(&task.id).is_empty();
+            let uncreated_tasks: foldhash::HashSet<&Text> = record.uncreated_tasks.iter().collect();
+            let missing =
+                |task: &&Draft| uncreated_tasks.contains(&task.id) && self.snapshot.matching(&task.id).is_empty();
             let tasks = record.revision.tasks.iter().filter(missing).cloned().collect();
             let on_board = record.tasks.last().is_some_and(|key| key.source() == "swarm");
             self.step(Step::Create {
@@ -62,7 +63,7 @@ impl ProposalBuilder<'_> {
             news.push(format!("Finish creating the tasks of {}", record.id));
             let usurped = |task: &&Draft| {
                 let others = |&at: &usize| self.snapshot.tasks[at].title != task.title.trim();
-                owed.contains(&task.id) && self.snapshot.matching(&task.id).iter().any(others)
+                uncreated_tasks.contains(&task.id) && self.snapshot.matching(&task.id).iter().any(others)
             };
             for task in record.revision.tasks.iter().filter(usurped) {
                 self.proposal.bad_news = true;
@@ -86,7 +87,7 @@ impl ProposalBuilder<'_> {
 
         match run.state {
             RunState::Succeeded if run.spec.kind == RunKind::Verify => {
-                self.add_note(&mut change, &verdict_of(run, task).map(|verdict| verdict.note()).unwrap_or_default());
+                self.add_note(&mut change, &run.verdict.as_ref().map(Verdict::note).unwrap_or_default());
             }
             // A lost run leaves its task in flight, where it shows as stuck.
             RunState::Queued | RunState::Running | RunState::Lost => {}
@@ -111,9 +112,9 @@ impl ProposalBuilder<'_> {
 /// Tasks that a process put in flight, and was killed before it had started their runs.
 pub fn stranded(snapshot: &Snapshot) -> Vec<&TaskView> {
     let unfinished = snapshot.journal.iter().filter(|line| line.may_strand_tasks());
-    let traces = unfinished.flat_map(|line| line.traces.iter().map(|trace| (line.at, trace)));
+    let undo_records = unfinished.flat_map(|line| line.undo_records.iter().map(|trace| (line.at, trace)));
     let mut seen = foldhash::HashSet::default();
-    let stranded = traces.filter_map(|(at, trace)| {
+    let stranded = undo_records.filter_map(|(at, trace)| {
         let UndoRecord::Task(trace) = trace else { return None };
         let task = snapshot.task(&trace.key).filter(|task| task.state == State::Running)?;
         let by_us = match Patch::last_status(&trace.patches) {
@@ -125,15 +126,4 @@ pub fn stranded(snapshot: &Snapshot) -> Vec<&TaskView> {
         (by_us && !taken_up && seen.insert(&trace.key)).then_some(task)
     });
     stranded.collect()
-}
-
-/// The verdict that a run of the checks, or a review, has just given.
-fn verdict_of<'a>(run: &Run, task: &'a TaskView) -> Option<&'a RecordedVerdict> {
-    let method = match run.spec.kind {
-        _ if run.state != RunState::Succeeded => return None,
-        RunKind::Verify => Method::Checks,
-        RunKind::Review => Method::Review,
-        _ => return None,
-    };
-    task.history().verdicts.iter().find(|verdict| verdict.method == method)
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::model::{
-    Draft, Grade, INTEGRATION_BRANCH, LocalTaskState, Mode, Patch, PlanRecord, Process, RunId, RunKind, RunPlace,
-    RunSpec, SourceFile, TaskClock, TaskKey, Text, VerifyJob, Worktree, brief,
+    Draft, INTEGRATION_BRANCH, LocalTaskState, Mode, Patch, PlanRecord, Process, RunId, RunKind, RunPlace, RunSpec,
+    SourceFile, TaskClock, TaskKey, Text, VerifyJob, Worktree, brief,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,7 +57,6 @@ pub enum Step {
     Reconciled {
         run: RunId,
         key: Option<TaskKey>,
-        grade: Option<Grade>,
     },
     Undone(u64),
     /// Creates `swarmdeck.toml` with this text.
@@ -102,7 +101,7 @@ impl Step {
         match self {
             Step::Merge { key, .. } | Step::RunNoteScript { key, .. } | Step::Delete { key, .. } => Some(key),
             Step::Change(change) => Some(&change.key),
-            Step::Launch { spec, .. } => spec.task.as_ref(),
+            Step::Launch { spec, .. } => spec.task(),
             Step::Reconciled { key, .. } => key.as_ref(),
             _ => None,
         }
@@ -198,15 +197,15 @@ impl TaskChange {
 }
 
 fn launch_lines(spec: &RunSpec, prompt: &str) -> Vec<String> {
-    let on =
-        spec.task.as_ref().map(TaskKey::id).or(spec.plan.as_deref()).map(|id| format!(" on {id}")).unwrap_or_default();
+    let on = spec.subject().map(|id| format!(" on {id}")).unwrap_or_default();
     let place = match &spec.place {
         RunPlace::Root => "the project root".into(),
         RunPlace::Folder(folder) => folder.display().to_string(),
         RunPlace::Worktree { .. } => "the task's own git worktree".into(),
+        RunPlace::CleanCheckout { .. } => "a clean checkout".into(),
     };
     let mut lines = vec![format!("Start {}{on} in {place}, for at most {}", spec.role, brief(spec.timeout))];
-    if let RunPlace::Worktree { setup } = &spec.place
+    if let RunPlace::Worktree { setup, .. } = &spec.place
         && !setup.is_empty()
     {
         lines.push(format!("  set up with: {}", quoted(setup)));

@@ -3,7 +3,7 @@
 use super::change::ChangeBuilder;
 use super::proposal::{Checked, ProposalBuilder, Refusal, refuse};
 use super::{Action, Step};
-use crate::model::{Actor, AttentionKind, Method, Move, Patch, Run, State, TaskView, Text, brief, count, some_of};
+use crate::model::{Actor, AttentionKind, Method, Move, Patch, Run, State, Target, TaskView, brief, count, some_of};
 
 /// `T-1 is done`, in the file's own word.
 pub(super) fn standing(task: &TaskView) -> String {
@@ -17,7 +17,7 @@ pub(super) fn not_while_running(task: &TaskView) -> Checked {
         return refuse(format!("{} run {} on {} is still stopping", run.spec.role, run.id, task.name()));
     }
     let why = format!("{} is already in flight here, in {} run {}", task.name(), run.spec.role, run.id);
-    Err(Refusal::new(why).offering(Action::Stop(vec![task.name()])))
+    Err(Refusal::new(why).offering(Action::Stop(vec![Target::Task(task.key())])))
 }
 
 impl<'a> ProposalBuilder<'a> {
@@ -230,37 +230,50 @@ impl<'a> ProposalBuilder<'a> {
         Ok(())
     }
 
-    pub(super) fn stop(&mut self, ids: &[Text]) -> Checked {
+    pub(super) fn stop(&mut self, targets: &[Target]) -> Checked {
         let mut runs = Vec::new();
-        for id in ids {
-            if let Some(run) = id.parse().ok().and_then(|run| self.snapshot.run(run)) {
-                if !run.state.is_live() {
-                    return refuse(format!("run {id} has already ended: it {}", run.ending()));
-                }
-                runs.push(run);
+        for target in targets {
+            let is_target = |run: &Run| match target {
+                Target::Task(task) => run.spec.task() == Some(task),
+                Target::Run(id) => run.id == *id,
+                Target::Plan(plan) => run.spec.plan() == Some(plan),
+            };
+            let before = runs.len();
+            runs.extend(self.snapshot.runs.iter().filter(|run| run.state.is_live() && is_target(run)));
+            if runs.len() > before {
                 continue;
             }
-            let view = self.task(self.snapshot.find(id)?);
-            let before = runs.len();
-            runs.extend(view.history().runs.iter().filter(|run| run.state.is_live()));
-            if runs.len() == before && view.state == State::Running {
-                let why = format!("{id} has no live run of ours to stop; resume or block it to take it out of flight");
-                self.proposal.skipped.push(Refusal::new(why).offering(Action::Resume(vec![id.clone()])));
-            } else if runs.len() == before {
-                self.proposal.skipped.push(Refusal::new(format!("{}, and has no live run", standing(view))));
-            }
+            let refusal = match target {
+                Target::Run(id) => {
+                    let ending = self.snapshot.run(*id).map(|run| format!(": it {}", run.ending()));
+                    return refuse(format!("run {id} has already ended{}", ending.unwrap_or_default()));
+                }
+                Target::Plan(plan) => Refusal::new(format!("no critic is reading {plan}")),
+                Target::Task(key) => match self.snapshot.task(key) {
+                    Some(task) if task.state == State::Running => {
+                        let name = task.name();
+                        let why = format!(
+                            "{name} has no live run of ours to stop; resume or block it to take it out of flight"
+                        );
+                        Refusal::new(why).offering(Action::Resume(vec![name]))
+                    }
+                    Some(task) => Refusal::new(format!("{}, and has no live run", standing(task))),
+                    None => Refusal::not_found(format!("there is no task {}", key.id())),
+                },
+            };
+            self.proposal.skipped.push(refusal);
         }
         runs.sort_by_key(|run| run.id);
         runs.dedup_by_key(|run| run.id);
         if runs.is_empty() {
             return Err(self.proposal.skipped.pop().unwrap_or_else(|| Refusal::new("no run was named")));
         }
-        let named = |run: &&std::sync::Arc<Run>| match &run.spec.task {
+        let named = |run: &&std::sync::Arc<Run>| match run.spec.task() {
             Some(task) => format!("{} on {}", run.id, task.id()),
             None => run.id.to_string(),
         };
         self.proposal.summary = format!("Stop {}", some_of(runs.iter().map(named)));
-        self.proposal.tasks.extend(runs.iter().filter_map(|run| run.spec.task.clone()));
+        self.proposal.tasks.extend(runs.iter().filter_map(|run| run.spec.task().cloned()));
         self.proposal.steps.extend(runs.iter().map(|run| Step::Stop(run.id)));
         Ok(())
     }

@@ -11,7 +11,7 @@ impl<'a> ProposalBuilder<'a> {
     pub(super) fn undo(&mut self, id: Option<u64>) -> Checked {
         self.operator_only("undo a change")?;
         let mut journal = self.snapshot.journal.iter().rev();
-        let made = |entry: &JournalEntry| !entry.traces.is_empty() && entry.outcome != JournalOutcome::Undone;
+        let made = |entry: &JournalEntry| !entry.undo_records.is_empty() && entry.outcome != JournalOutcome::Undone;
         let done = match id {
             Some(id) => journal
                 .find(|entry| entry.id == id)
@@ -30,7 +30,7 @@ impl<'a> ProposalBuilder<'a> {
         }
         // What is final is named first, since it is the reason that says what to do instead.
         let (finals, rest): (Vec<_>, Vec<_>) =
-            done.traces.iter().partition(|trace| matches!(trace, UndoRecord::Final(_)));
+            done.undo_records.iter().partition(|trace| matches!(trace, UndoRecord::Final(_)));
         for trace in finals.into_iter().chain(rest) {
             self.reverse(trace, done.outcome == JournalOutcome::Begun).map_err(|refusal| cannot(&refusal))?;
         }
@@ -57,7 +57,7 @@ impl<'a> ProposalBuilder<'a> {
                 // A kill can also fall between the file and the store.
                 let ours =
                     holds(task, &trace.patches) && (marked(&trace.after) || (cut_short && marked(&trace.before)));
-                if !ours || task.file.document.epoch != trace.epoch {
+                if !ours {
                     return Err(moved_on(&trace.key));
                 }
                 let mut change = self.track(task)?;
@@ -82,7 +82,9 @@ impl<'a> ProposalBuilder<'a> {
                 let record = record.filter(|record| record.revision.hash == *hash && record.decision.is_some());
                 let record = record.ok_or_else(|| Refusal::new(format!("{plan} has been revised since")))?;
                 self.proposal.advice.push("An agent that was waiting for the decision has already been told.".into());
-                self.step(Step::Record(PlanRecord { decision: None, owed: Vec::new(), ..record.clone() }.into()));
+                self.step(Step::Record(
+                    PlanRecord { decision: None, uncreated_tasks: Vec::new(), ..record.clone() }.into(),
+                ));
             }
         }
         Ok(())

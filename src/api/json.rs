@@ -129,7 +129,7 @@ fn finding(finding: &Finding) -> Value {
 pub fn run(snapshot: &Snapshot, run: &Run) -> Value {
     json!({
         "id": run.id.to_string(),
-        "task": run.spec.task.as_ref().map(TaskKey::id),
+        "task": run.spec.task().map(TaskKey::id),
         "role": run.spec.role,
         "state": run.state,
         "pid": run.process.map(|process| process.pid),
@@ -137,11 +137,11 @@ pub fn run(snapshot: &Snapshot, run: &Run) -> Value {
         "cost_usd": run.usage.cost_usd,
         "log": path(&run.log()),
         "project": snapshot.project.name,
-        "source": run.spec.task.as_ref().map(TaskKey::source),
-        "plan": run.spec.plan,
+        "source": run.spec.task().map(TaskKey::source),
+        "plan": run.spec.plan(),
         "kind": run.spec.kind,
         "reason": some(&run.reason),
-        "verdict": run.grade,
+        "verdict": run.grade(),
         "command": run.spec.command,
         "supervisor_pid": run.supervisor.map(|process| process.pid),
         "input_tokens": run.usage.input_tokens,
@@ -169,7 +169,7 @@ pub fn plan(snapshot: &Snapshot, plan: &Plan) -> Value {
 pub fn plan_in_full(snapshot: &Snapshot, shown: &Plan) -> Value {
     let review = snapshot.review(shown, &[]);
     let checks = review.checks.iter().map(|check| json!({"blocking": check.blocking, "message": check.message}));
-    let findings = review.critic.iter().flat_map(|run| &run.review).flat_map(|verdict| &verdict.findings);
+    let findings = review.critic.iter().flat_map(|run| &run.verdict).flat_map(|verdict| &verdict.findings);
     let details = json!({
         "hash": review.content.hash,
         "left_out": shown.left_out,

@@ -128,7 +128,7 @@ impl Report {
             snapshot.runs.iter().map(|run| &**run).filter(|run| run.ended_at.is_none_or(|end| end >= since)).collect();
         report.total = spend("total", &runs, snapshot.at);
         report.roles = spend_by(runs.clone(), |run| &run.spec.role, snapshot.at);
-        report.tasks = spend_by(runs, |run| run.spec.task.as_ref().map_or(&run.spec.title, TaskKey::id), snapshot.at);
+        report.tasks = spend_by(runs, |run| run.spec.task().map_or(&run.spec.title, TaskKey::id), snapshot.at);
         report
     }
 

@@ -99,11 +99,8 @@ fn failures_in_a_row(snapshot: &Snapshot, shift: &Shift) -> Option<Vec<Text>> {
             && run.state != RunState::Stopped
             && bad
     };
-    let runs = snapshot
-        .runs
-        .iter()
-        .filter(|run| broke(run))
-        .filter_map(|run| Some((run.ended_at?, run.spec.task.as_ref()?.id())));
+    let runs =
+        snapshot.runs.iter().filter(|run| broke(run)).filter_map(|run| Some((run.ended_at?, run.spec.task()?.id())));
     let judged = snapshot.verdicts.iter().take_while(|verdict| Some(verdict.at) > since);
     let ours =
         |verdict: &&RecordedVerdict| verdict.task_index.is_some_and(|at| snapshot.tasks[at].own_round().is_some());
@@ -169,7 +166,7 @@ impl<'a> Capacity<'a> {
         let (spent, likely) = costs(snapshot, shift);
         let left = snapshot.settings().limits.budget_usd.map(|budget| budget - spent);
         let checks_again = |run: &Run| {
-            let checked = run.spec.task.as_ref().filter(|_| run.spec.kind == RunKind::Verify);
+            let checked = run.spec.task().filter(|_| run.spec.kind == RunKind::Verify);
             checked.and_then(|key| snapshot.task(key)).is_some_and(|task| was_disturbed(snapshot, task))
         };
         Capacity {

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use super::limits::{Capacity, Pause, pause, was_disturbed};
 use crate::actions::{Action, Request, Revision, default_role, propose};
 use crate::model::{
-    Actor, Agent, AttentionKind, Method, Mode, RecordedVerdict, Run, RunKind, RunState, Shift, Snapshot, State,
+    Actor, Agent, AttentionKind, Method, Mode, RecordedVerdict, Run, RunKind, RunState, Shift, Snapshot, State, Target,
     TaskKey, TaskView, Text, Time, count,
 };
 
@@ -71,10 +71,10 @@ impl Act {
 
 impl Intent {
     fn request(&self, task: &TaskView) -> Request {
-        let ids = vec![task.key().as_str().into()];
+        let ids = vec![task.qualified_name().as_str().into()];
         let action = match &self.act {
             Act::Block => Action::Block { ids, note: self.why.clone() },
-            Act::Stop => Action::Stop(ids),
+            Act::Stop => Action::Stop(vec![Target::Task(task.key())]),
             Act::Resume => Action::Resume(ids),
             Act::HandIn => Action::HandIn(ids),
             Act::Accept => Action::Accept(ids),
@@ -150,7 +150,7 @@ fn gather_resumes(agenda: &mut Agenda, snapshot: &Snapshot, now: Time) {
     }
     let resumes: Vec<_> = agenda.requests.extract_if(.., |request| is_resume(request)).collect();
     agenda.requests.extend(resumes.chunks(RESUMES_AT_ONCE).map(|batch| {
-        let (ids, (key, first, _)) = (batch.iter().map(|(key, ..)| key.as_str().into()).collect(), &batch[0]);
+        let (ids, (key, first, _)) = (batch.iter().map(|(key, ..)| key.name.as_str().into()).collect(), &batch[0]);
         let why = format!("all are stuck, such as {}: {}", key.id(), first.why);
         let request = Request { action: Action::Resume(ids), why, ..first.clone() };
         let revision = propose(snapshot, &request, now).ok().map(|proposal| proposal.revision);
@@ -160,7 +160,7 @@ fn gather_resumes(agenda: &mut Agenda, snapshot: &Snapshot, now: Time) {
 
 /// A run that has ended moves its task on within moments. One that has not by now cannot be waited for.
 fn is_settling(run: &Run, now: Time) -> bool {
-    !run.settled && run.ended_at.is_some_and(|ended| now.since(ended).as_secs() < 30)
+    !run.reconciled && run.ended_at.is_some_and(|ended| now.since(ended).as_secs() < 30)
 }
 
 /// What the running autopilot will do with a task, and when, to follow the word "autopilot".
@@ -205,13 +205,13 @@ impl Policy<'_> {
     fn intent(&self, at: usize) -> Option<Intent> {
         let task = &self.snapshot.tasks[at];
         let history = task.history();
-        if self.mode == Mode::Alert || task.is_stale() || history.overwritten {
+        if self.mode == Mode::Alert || self.snapshot.store_fault.is_some() || task.is_stale() || history.overwritten {
             return None;
         }
         if let Some(why) = task.needs(AttentionKind::Stuck) {
             return self.unstick(task, why);
         }
-        if history.runs.iter().any(|run| !run.settled) {
+        if history.runs.iter().any(|run| !run.reconciled) {
             return None;
         }
         // Work that we began is seen through even if another orchestrator has turned up since.
@@ -229,7 +229,7 @@ impl Policy<'_> {
 
     fn unstick(&self, task: &TaskView, why: &str) -> Option<Intent> {
         let settings = self.snapshot.settings();
-        if let Some(run) = task.live_run().filter(|run| !run.spec.carries) {
+        if let Some(run) = task.live_run().filter(|run| !run.spec.is_attempt()) {
             // The checks keep their own time limits.
             return Act::Stop.because(why).filter(|_| run.spec.kind != RunKind::Verify);
         }
@@ -266,8 +266,9 @@ impl Policy<'_> {
     fn start(&self, at: usize) -> Option<Intent> {
         let (snapshot, task) = (self.snapshot, &self.snapshot.tasks[at]);
         // An agent can write `done` itself. That holds only once its run has been settled.
-        let in_doubt =
-            |other: usize| snapshot.tasks[other].history().runs.iter().any(|run| run.spec.carries && !run.settled);
+        let in_doubt = |other: usize| {
+            snapshot.tasks[other].history().runs.iter().any(|run| run.spec.is_attempt() && !run.reconciled)
+        };
         if !self.drives(task) || snapshot.graph.waits_on(at).any(in_doubt) {
             return None;
         }
@@ -321,7 +322,7 @@ impl Policy<'_> {
         let since_round = |kind| {
             let of_this_round =
                 move |run: &&std::sync::Arc<Run>| !task.tried_since(run.queued_at) && run.rate_limited_until.is_none();
-            history.runs.iter().filter(move |run| run.spec.kind == kind && !run.spec.carries).filter(of_this_round)
+            history.runs.iter().filter(move |run| run.spec.kind == kind && !run.spec.is_attempt()).filter(of_this_round)
         };
         let gave_up = |kind| {
             let last = since_round(kind).filter(|run| run.spec.unattended).nth(TRIES_FOR_A_VERDICT - 1)?;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 
 use super::args::{Caution, DryRun};
 use super::output::{Exit, Out, Progress, explained, warn};
-use crate::actions::{Action, Proposal, Request, Step};
+use crate::actions::{Action, Proposal, Refusal, Request, Step};
 use crate::engine::{self, Engine, Failure, Options, Receipt};
 use crate::model::{Grade, Method, RunKind, RunState, Text};
 use crate::runs;
@@ -43,6 +43,12 @@ pub fn apply(out: &mut Out, options: Options, action: Action, caution: Caution) 
     } else {
         Ok(())
     }
+}
+
+pub fn stop(out: &mut Out, options: Options, names: &[Text], dry: DryRun) -> Result<()> {
+    let snapshot = Engine::open(options.clone())?.refresh();
+    let targets = names.iter().map(|name| snapshot.target(name)).collect::<Result<_, _>>().map_err(Refusal::from)?;
+    apply(out, options, Action::Stop(targets), dry.into())
 }
 
 pub fn print(out: &mut Out, proposal: &Proposal, dry_run: bool) -> Result<()> {

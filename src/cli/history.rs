@@ -9,7 +9,7 @@ use super::projects::Projects;
 use super::{look, usage};
 use crate::api::{Report, json};
 use crate::engine::{Engine, Options};
-use crate::model::{JournalEntry, JournalOutcome, TaskKey, Time, brief, dollars, role_stats};
+use crate::model::{JournalEntry, JournalOutcome, Time, brief, dollars, role_stats};
 
 pub fn runs(out: &mut Out, projects: &Projects, format: Format) -> Result<()> {
     let engines = projects.all().into_iter().map(look).collect::<Result<Vec<_>>>()?;
@@ -25,7 +25,7 @@ pub fn runs(out: &mut Out, projects: &Projects, format: Format) -> Result<()> {
     }
     let span = |span: Option<_>| span.map(brief).unwrap_or_default();
     let rows = runs.iter().map(|(snapshot, run)| {
-        let subject = run.spec.task.as_ref().map(TaskKey::id).or(run.spec.plan.as_deref()).unwrap_or(&run.spec.title);
+        let subject = run.spec.subject().unwrap_or(&run.spec.title);
         let (role, time) = (run.spec.role.to_string(), span(run.elapsed(snapshot.at)));
         [
             run.id.to_string(),
@@ -34,7 +34,7 @@ pub fn runs(out: &mut Out, projects: &Projects, format: Format) -> Result<()> {
             run.state.to_string(),
             time,
             dollars(run.usage.cost_usd),
-            run.grade.map_or(run.reason.clone(), |_| run.ending()),
+            run.grade().map_or(run.reason.clone(), |_| run.ending()),
         ]
     });
     out.table("", [["RUN", "TASK", "ROLE", "STATE", "TIME", "COST", ""].map(Into::into)].into_iter().chain(rows))?;

@@ -14,7 +14,7 @@ use crate::actions::Refusal;
 use crate::agents;
 use crate::engine::Options;
 use crate::logs::{self, Finder, Log, LogChange};
-use crate::model::{Evidence, EvidenceContent, OpenAt, RunId, Snapshot, State, one_line};
+use crate::model::{Evidence, EvidenceContent, OpenAt, Snapshot, State, Target, one_line};
 
 const LOOK_EVERY: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
 /// Reading the project costs more than looking at its logs.
@@ -66,8 +66,9 @@ pub fn view(out: &mut Out, file: &Path) -> Result<()> {
 /// The logs of a task or run, with the one that matters most last, and whether they may still grow. Only our own
 /// runs are known to be over.
 fn sources(snapshot: &Snapshot, id: &str) -> Result<(Vec<Evidence>, bool)> {
-    let run = id.parse::<RunId>().ok().and_then(|id| snapshot.run(id));
-    if let Some(run) = run.filter(|_| snapshot.matching(id).is_empty()) {
+    if let Ok(Target::Run(run)) = snapshot.target(id)
+        && let Some(run) = snapshot.run(run)
+    {
         return Ok((run.started_at.iter().map(|_| Evidence::of_run(run)).collect(), run.state.is_live()));
     }
     let task = &snapshot.tasks[snapshot.find(id).map_err(Refusal::from)?];

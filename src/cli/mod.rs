@@ -155,7 +155,7 @@ fn run(cli: Cli, examiner: Examiner, out: &mut Out) -> Result<Next> {
         Command::Dispatch { ids, role, caution, .. } => {
             on_targets(out, Targets { ids, caution }, &|ids| Action::Dispatch { ids, role: role.clone(), prompt: None })
         }
-        Command::Stop { ids, dry } => on_targets(out, Targets { ids, caution: dry.into() }, &Action::Stop),
+        Command::Stop { ids, dry } => changes::stop(out, projects()?.holding(&ids)?, &ids, dry),
         Command::Verify { id, levels, dry } => {
             changes::verify(out, projects()?.holding(std::slice::from_ref(&id))?, id, levels, dry)
         }

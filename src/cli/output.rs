@@ -12,7 +12,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::actions::{Action, Refusal};
 use crate::engine::Failure;
-use crate::model::{Problem, one_line, printable};
+use crate::model::{Problem, Target, one_line, printable};
 
 pub struct Out(BufWriter<io::Stdout>);
 
@@ -122,8 +122,11 @@ pub fn explained(refusal: &Refusal) -> String {
         Some(Action::Trust) => "read it, then run `swarmdeck trust`".into(),
         Some(Action::Autopilot(None)) => "`swarmdeck autopilot --stop` stops it".into(),
         Some(Action::SendBack { ids, .. }) => format!("try `swarmdeck send-back {} --note TEXT`", ids.join(" ")),
-        Some(action @ (Action::HandIn(ids) | Action::Stop(ids) | Action::Resume(ids))) => {
+        Some(action @ (Action::HandIn(ids) | Action::Resume(ids))) => {
             format!("try `swarmdeck {} {}`", action.verb(), ids.join(" "))
+        }
+        Some(Action::Stop(targets)) => {
+            format!("try `swarmdeck stop {}`", targets.iter().map(Target::to_string).collect::<Vec<_>>().join(" "))
         }
         _ => String::new(),
     };

@@ -80,7 +80,9 @@ pub fn wait(
             let engine = look(options.clone())?;
             let plan = engine.snapshot().plan(id).with_context(|| format!("there is no plan {id}"))?;
             // An approval is not worth hearing of until the tasks that it creates are there.
-            if plan.state != PlanState::Pending && plan.record.as_ref().is_none_or(|record| record.owed.is_empty()) {
+            if plan.state != PlanState::Pending
+                && plan.record.as_ref().is_none_or(|record| record.uncreated_tasks.is_empty())
+            {
                 let decided = plan.record.as_ref().map(|record| record.revision.hash.as_str());
                 if submitted.is_some_and(|hash| decided != Some(hash)) {
                     out.line("The plan was revised after you submitted it, and this decision is on the new text. Read it again.")?;
@@ -150,7 +152,7 @@ pub fn review(out: &mut Out, snapshot: &Snapshot, plan: &Plan) -> Result<()> {
         .checks
         .iter()
         .map(|check| [if check.blocking { "blocks" } else { "advice" }.into(), check.message.clone()]);
-    let findings = review.critic.iter().flat_map(|run| &run.review).flat_map(|verdict| &verdict.findings);
+    let findings = review.critic.iter().flat_map(|run| &run.verdict).flat_map(|verdict| &verdict.findings);
     let broken = plan.broken.iter().map(|why| ["blocks".into(), why.clone()]);
     let waves = waves.chain(plan.left_out.iter().map(|id| ["left out".into(), id.to_string()]));
     out.table(

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::usage;
 use crate::config;
 use crate::engine::{Engine, Options};
-use crate::model::{Text, some_of};
+use crate::model::{NotFound, Text, some_of};
 use crate::workspace::{Workspace, find_project, main_checkout};
 
 pub struct Projects {
@@ -64,8 +64,7 @@ impl Projects {
         let mut holders = Vec::new();
         for options in &all {
             let snapshot = Engine::open(options.clone())?.refresh();
-            let is_run = id.parse().is_ok_and(|run| snapshot.run(run).is_some());
-            if is_run || !snapshot.matching(id).is_empty() || snapshot.plan(id).is_some() {
+            if !matches!(snapshot.target(id), Err(NotFound::Unknown(..))) {
                 holders.push(options);
             }
         }

@@ -11,7 +11,7 @@ use super::args::{Cli, DryRun, Format};
 use super::output::{Exit, Out};
 use super::projects::Projects;
 use super::{Examiner, changes, look};
-use crate::actions::{Action, Step};
+use crate::actions::{Action, Step, quoted};
 use crate::api::json;
 use crate::config;
 use crate::engine::{Engine, Options, Watch};
@@ -77,8 +77,32 @@ pub fn doctor(out: &mut Out, projects: &Projects, examiner: Examiner) -> Result<
         healthy &= problems.is_empty();
         out.line(if problems.is_empty() { "\nNo problems." } else { "\nProblems" })?;
         out.table("  ", problems.iter().map(|problem| [problem.to_string()]))?;
+        healthy &= advise_on_store(out, &watch.engine)?;
     }
     if healthy { Ok(()) } else { Err(Exit::quietly(1)) }
+}
+
+/// Says how to recover a store that cannot be read. Returns whether it can.
+fn advise_on_store(out: &mut Out, engine: &Engine) -> Result<bool> {
+    let file = engine.store().file().display().to_string();
+    let whole = "move that file aside. That forgets decisions, runs and the journal; task files and git branches stay.";
+    match engine.store().damaged_rows() {
+        Ok(rows) if rows.is_empty() => return Ok(true),
+        Ok(rows) => {
+            out.line(format_args!("\nTo recover, close swarmdeck and copy {file}. Then mend each row, or forget it:"))?;
+            for row in rows {
+                let forget =
+                    format!("UPDATE {} SET body = NULL WHERE key = '{}'", row.table, row.key.replace('\'', "''"));
+                out.line(format_args!("  # {row}\n  {}", quoted(&["sqlite3".into(), file.clone(), forget])))?;
+            }
+            out.line(format_args!(
+                "A plan whose row is forgotten holds no task back, so look at its tasks first. Or {whole}"
+            ))?;
+        }
+        Err(error) => out
+            .line(format_args!("\nTo recover, mend the cause ({error:#}), restore {file} from a backup, or {whole}"))?,
+    }
+    Ok(false)
 }
 
 fn diagnose(out: &mut Out, engine: &Engine) -> Result<()> {
@@ -103,6 +127,7 @@ fn diagnose(out: &mut Out, engine: &Engine) -> Result<()> {
             format!("{}{}; {}{trust}", user_file.display(), absent(user_file.exists()), config::PROJECT_FILE),
         ),
         ("State", engine.store().dir().display().to_string()),
+        ("Log", format!("{} (errors of detached processes)", engine.store().log_file().display())),
         (
             "Watcher",
             match &snapshot.freshness {

@@ -8,7 +8,9 @@ use anyhow::{Context, Result};
 use super::steps::Execution;
 use super::{Engine, Options};
 use crate::actions::{Action, Proposal, Refusal, Request, Revision, Step, propose, stranded};
-use crate::model::{Actor, JournalEntry, JournalOutcome, RunId, RunKind, RunState, Snapshot};
+use crate::model::{
+    Actor, Holder, Identity, JournalEntry, JournalOutcome, RunId, RunKind, RunState, Snapshot, TaskKey, Time,
+};
 use crate::store::Store;
 use crate::{platform, runs, sources, workspace};
 
@@ -93,7 +95,7 @@ impl Engine {
         let proposal = match proposal {
             Ok(proposal) if proposal.steps.is_empty() => return Ok(Receipt { proposal, ..Receipt::default() }),
             Ok(proposal) => proposal,
-            // Anyone else is told to their face; the autopilot has only the journal.
+            // A refusal goes back to its caller, but the autopilot has nobody to tell except the journal.
             Err(refusal) if request.actor == Actor::Autopilot => {
                 (entry.summary, entry.why) = (format!("Could not {}", entry.action), request.why.clone());
                 entry.outcome = JournalOutcome::Refused(refusal.why.clone());
@@ -106,14 +108,15 @@ impl Engine {
             (proposal.summary.clone(), proposal.why.clone(), proposal.tasks.clone());
         entry.bad_news = proposal.bad_news;
         entry.steps = proposal.steps.iter().flat_map(Step::lines).collect();
-        entry.traces = self.foresee(&proposal.steps);
+        entry.undo_records = self.foresee(&proposal.steps);
+        self.remember(&proposal.tasks, entry.at)?;
         self.journal(&mut entry)?;
 
         // A decision on a plan, or an undo, is one thing: it stops at the first step that fails.
         let all_or_stop = proposal.plan.is_some() || matches!(request.action, Action::Undo(_));
-        let Execution { traces, runs, kept, mut failures, conflicts, unverified, succeeded, .. } =
+        let Execution { undo_records, runs, kept, mut failures, conflicts, unverified, succeeded, .. } =
             self.run_steps(&proposal.steps, all_or_stop);
-        entry.traces = traces;
+        entry.undo_records = undo_records;
         entry.steps.extend(kept.iter().map(|copy| {
             format!("Another writer got in at the same moment; its content is kept in {}", copy.display())
         }));
@@ -129,7 +132,7 @@ impl Engine {
         for (task, why) in
             conflicts.into_iter().chain(unverified.into_iter().filter(|_| request.actor == Actor::Autopilot))
         {
-            let block = Action::Block { ids: vec![task.as_str().into()], note: why };
+            let block = Action::Block { ids: vec![task.name.as_str().into()], note: why };
             let block = Request { actor: request.actor.clone(), ..block.into() };
             failures.extend(self.apply_journalled(&block, propose(&self.snapshot, &block, platform::now())).err());
         }
@@ -139,6 +142,25 @@ impl Engine {
         Ok(Receipt { proposal, runs, kept, failures })
     }
 
+    /// Records who these tasks are, before anything is stored under their keys. Those that are new get their epoch.
+    fn remember(&self, keys: &[TaskKey], now: Time) -> Result<()> {
+        self.store.claim()?;
+        self.store.tag_project();
+        self.store.write(|tables| {
+            for key in keys {
+                tables.update(&key.name, |identity: &mut Identity| match self.snapshot.task(key) {
+                    Some(task) => {
+                        identity.see(Holder::of(task, &task.file));
+                        identity.touch(now);
+                    }
+                    None if key.epoch == identity.next_epoch() => identity.begin(now),
+                    None => {}
+                })?;
+            }
+            Ok(())
+        })
+    }
+
     /// Writes an entry, giving a new one its id. The same attempt failing over and over takes one entry.
     fn journal(&self, entry: &mut JournalEntry) -> Result<()> {
         self.store.write(|tables| {
@@ -146,7 +168,7 @@ impl Engine {
                 let same = |last: &JournalEntry| {
                     (&last.actor, &last.summary, &last.why) == (&entry.actor, &entry.summary, &entry.why)
                         && last.outcome.reason().is_some()
-                        && last.traces.is_empty()
+                        && last.undo_records.is_empty()
                         && entry.actor != Actor::Operator
                 };
                 let repeated = tables.latest_journal(1)?.pop().filter(same).map(|last| last.id);
@@ -176,7 +198,7 @@ impl Engine {
         self.recall();
         let planned =
             self.records.runs.values().filter(|run| run.spec.kind == RunKind::Plan && run.state == RunState::Succeeded);
-        for run in planned.filter(|run| !run.settled).cloned().collect::<Vec<_>>() {
+        for run in planned.filter(|run| !run.reconciled).cloned().collect::<Vec<_>>() {
             let file = run.result_file();
             // The supervisor has already failed any run whose result is not a plan.
             if let Ok(content) = workspace::read(&file).and_then(|(bytes, _)| sources::plan::parse(&file, &bytes)) {
@@ -195,8 +217,10 @@ impl Engine {
 
     /// Whether a supervisor, an approval or a dispatch has left work that [`reconcile`](Engine::reconcile) would finish.
     pub fn needs_reconciling(&self) -> bool {
-        let ended = self.records.runs.values().any(|run| !run.state.is_live() && !run.settled);
-        let owing = self.records.plans.values().any(|plan| !plan.owed.is_empty());
-        !self.options.read_only && (ended || owing || !stranded(&self.snapshot).is_empty())
+        let ended = self.records.runs.values().any(|run| !run.state.is_live() && !run.reconciled);
+        let owing = self.records.plans.values().any(|plan| !plan.uncreated_tasks.is_empty());
+        !self.options.read_only
+            && self.snapshot.store_fault.is_none()
+            && (ended || owing || !stranded(&self.snapshot).is_empty())
     }
 }

@@ -21,7 +21,7 @@ use crate::{runs, workspace};
 
 #[derive(Default)]
 pub struct Execution {
-    pub traces: Vec<UndoRecord>,
+    pub undo_records: Vec<UndoRecord>,
     pub runs: Vec<RunId>,
     pub kept: Vec<PathBuf>,
     pub failures: Vec<Failure>,
@@ -65,7 +65,7 @@ impl Engine {
                 }
                 _ => {
                     let stopped = if let Step::Stop(run) = step { self.snapshot.run(*run) } else { None };
-                    let task = step.task().or(stopped.and_then(|run| run.spec.task.as_ref())).cloned();
+                    let task = step.task().or(stopped.and_then(|run| run.spec.task())).cloned();
                     if task.as_ref().is_some_and(|task| abandoned.contains(task)) {
                         continue;
                     }
@@ -97,7 +97,7 @@ impl Engine {
 
     fn step(&mut self, step: &Step, done: &mut Execution) -> Result<()> {
         let (root, now) = (&self.options.root.clone(), platform::now());
-        let mut lasting = |what: &str| done.traces.push(UndoRecord::Final(what.into()));
+        let mut lasting = |what: &str| done.undo_records.push(UndoRecord::Final(what.into()));
         match step {
             Step::Change(change) => self.change(&[change], done)?,
             Step::Merge { key, worktree, verified } => {
@@ -126,12 +126,12 @@ impl Engine {
             Step::Record(record) => {
                 self.store.write(|tables| tables.put(&record.id, &**record))?;
                 let decided = UndoRecord::Decided { plan: record.id.clone(), hash: record.revision.hash.clone() };
-                done.traces.extend(record.decision.as_ref().map(|_| decided));
+                done.undo_records.extend(record.decision.as_ref().map(|_| decided));
             }
             Step::Gate { source, file, hash, passed } => {
                 let source = source_named(source)?;
                 self.rewrite(file, done, |bytes| located(source.decide_gate(bytes, hash, *passed, now), file))?;
-                done.traces.push(UndoRecord::Final("the orchestrator's gate has the decision".into()));
+                done.undo_records.push(UndoRecord::Final("the orchestrator's gate has the decision".into()));
             }
             Step::Rewrite { file, from, text, plan, source } => {
                 self.revise(file, from, text, plan.as_ref(), *source, done)?
@@ -145,13 +145,12 @@ impl Engine {
                 lasting(&format!("it started run {}; stop that instead", run.id));
                 done.runs.push(run.id);
             }
-            Step::Reconciled { run, grade, .. } => drop(
-                self.store
-                    .write(|tables| tables.update(run, |run: &mut Run| (run.settled, run.grade) = (true, *grade)))?,
-            ),
+            Step::Reconciled { run, .. } => {
+                self.store.write(|tables| tables.change(run, |run: &mut Run| run.reconciled = true))?;
+            }
             Step::Undone(id) => {
                 self.store.write(|tables| {
-                    tables.update(id, |entry: &mut JournalEntry| entry.outcome = JournalOutcome::Undone)
+                    tables.change(id, |entry: &mut JournalEntry| entry.outcome = JournalOutcome::Undone)
                 })?;
             }
             Step::Configure(text) => {
@@ -202,7 +201,7 @@ impl Engine {
                     self.claim(&file.path, &new)?;
                 }
                 for (key, clock) in changes.iter().filter_map(|change| Some((&change.key, change.clock.as_ref()?))) {
-                    self.store.write(|tables| tables.put(key, clock))?;
+                    self.store.write(|tables| tables.put(&key.name, clock))?;
                 }
                 Ok(new)
             })?;
@@ -211,12 +210,12 @@ impl Engine {
             changes.iter().try_for_each(|change| {
                 let mut local = change.after.clone();
                 if let Some(written) = local.written.as_mut().filter(|_| !change.patches.is_empty()) {
-                    written.clock = self.records.clocks.get(&change.key).cloned();
+                    written.clock = self.records.clocks.get(&change.key.name).cloned();
                 }
                 tables.put(&change.key, &local)
             })
         })?;
-        done.traces.extend(changes.iter().map(|change| self.trace(change)));
+        done.undo_records.extend(changes.iter().map(|change| self.trace(change)));
         Ok(())
     }
 
@@ -232,11 +231,10 @@ impl Engine {
     fn trace(&self, change: &TaskChange) -> UndoRecord {
         UndoRecord::Task(Box::new(TaskUndo {
             key: change.key.clone(),
-            epoch: change.file.document.epoch.clone(),
             patches: change.patches.clone(),
             before: change.before.clone(),
             after: change.after.clone(),
-            clock: self.records.clocks.get(&change.key).cloned(),
+            clock: self.records.clocks.get(&change.key.name).cloned(),
         }))
     }
 
@@ -285,7 +283,7 @@ impl Engine {
         }
         // What the approval covers is the task as it reads back, which is how later changes will be seen.
         self.look_at_written(done);
-        let view = |task: &Draft| self.snapshot.task(&TaskKey::new(source.name(), &task.id));
+        let view = |task: &Draft| self.snapshot.position(source.name(), &task.id).map(|at| &self.snapshot.tasks[at]);
         let created = tasks.iter().filter_map(|task| Some((view(task)?, task.extras())));
         self.store.write(|tables| {
             for (view, extras) in created {
@@ -298,9 +296,11 @@ impl Engine {
                     ..LocalTaskState::default()
                 };
                 tables.put(&view.key(), &local)?;
-                done.traces.push(UndoRecord::Created { key: view.key(), fingerprint: view.fingerprint });
+                done.undo_records.push(UndoRecord::Created { key: view.key(), fingerprint: view.fingerprint });
             }
-            plan.map(|plan| tables.update(plan, |record: &mut PlanRecord| record.owed.clear())).transpose().map(drop)
+            plan.map(|plan| tables.update(plan, |record: &mut PlanRecord| record.uncreated_tasks.clear()))
+                .transpose()
+                .map(drop)
         })
     }
 
@@ -338,7 +338,7 @@ impl Engine {
             let revise = |record: &mut PlanRecord| *record = actions::revised(Some(record), &revision.into());
             self.store.write(|tables| tables.update(plan, revise))?;
         }
-        done.traces.push(UndoRecord::Final("edit the plan again instead".into()));
+        done.undo_records.push(UndoRecord::Final("edit the plan again instead".into()));
         Ok(())
     }
 
@@ -363,7 +363,7 @@ fn still_as_seen<'a>(file: &SourceFile, bytes: &[u8], tasks: impl IntoIterator<I
     let now = located(source_named(file.source)?.read(&file.path, bytes), &file.path)?;
     let fingerprints: HashMap<&str, u64> = now.tasks.iter().map(|task| (task.id.as_str(), task.fingerprint)).collect();
     for (id, fingerprint) in tasks {
-        let same = fingerprints.get(id) == Some(&fingerprint) && now.epoch == file.document.epoch;
+        let same = fingerprints.get(id) == Some(&fingerprint) && now.board_run == file.document.board_run;
         ensure!(same, Refusal::new(format!("{id} was changed by someone else just now, so it was left alone")));
     }
     Ok(false)

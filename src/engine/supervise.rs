@@ -32,7 +32,7 @@ struct Results<'a> {
 
 impl Judge for Results<'_> {
     fn instructions(&mut self, run: &Run, dir: &Path) -> String {
-        if run.spec.kind != RunKind::Review || run.spec.task.is_none() {
+        if run.spec.kind != RunKind::Review || run.spec.task().is_none() {
             return String::new();
         }
         // A preset's read-only mode may forbid commands, except that of codex, which sandboxes them.
@@ -43,13 +43,14 @@ impl Judge for Results<'_> {
     }
 
     fn verdict(&self, run: &Run, result: Option<&[u8]>) -> Result<Option<Verdict>> {
-        match (run.spec.kind, &run.spec.task, &self.challenge) {
+        match (run.spec.kind, run.spec.task(), &self.challenge) {
             (RunKind::Review, Some(task), Some(challenge)) => Ok(Some(reviewed(run, task, challenge, result))),
-            (RunKind::Review, ..) if run.spec.plan.is_some() => {
+            (RunKind::Review, ..) if run.spec.plan().is_some() => {
                 let findings = review::findings(result.context("it gave no findings")?);
                 let findings = findings.context("its result does not count")?;
                 Ok(Some(Verdict { at: Some(platform::now()), method: Method::Review, findings, ..Verdict::default() }))
             }
+            (RunKind::Verify, ..) => Ok(Some(serde_json::from_slice(result.context("the checks gave no verdict")?)?)),
             (RunKind::Plan, ..) => {
                 let plan = sources::plan::parse(&run.result_file(), result.context("it gave no plan")?);
                 ensure!(!plan.context("its result is not a plan")?.tasks.is_empty(), "its plan has no tasks");

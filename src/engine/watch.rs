@@ -69,7 +69,9 @@ impl Watch {
 
     fn next_due(&self) -> Instant {
         let snapshot = self.engine.snapshot();
-        let busy = snapshot.autopilot.is_some() || snapshot.runs.iter().any(|run| !run.settled);
+        let busy = snapshot.autopilot.is_some()
+            || snapshot.store_fault.is_some()
+            || snapshot.runs.iter().any(|run| !run.reconciled);
         let deadline = snapshot
             .next_deadline
             .map(|time| Instant::now() + time.since(platform::now()).min(HEARTBEAT) + Duration::from_millis(1));
@@ -82,8 +84,8 @@ impl Watch {
     pub fn catch_up(&mut self) -> bool {
         let (started, spent) = (Instant::now(), thread_time());
         let changed = self.look();
-        let owed = self.paid_up.max(started) + thread_time().saturating_sub(spent) * SHARE;
-        self.paid_up = owed.min(Instant::now() + CREDIT + GLANCE);
+        let uncreated_tasks = self.paid_up.max(started) + thread_time().saturating_sub(spent) * SHARE;
+        self.paid_up = uncreated_tasks.min(Instant::now() + CREDIT + GLANCE);
         changed
     }
 
@@ -120,11 +122,14 @@ impl Watch {
             engine.infer();
         }
         if !engine.unsaved.is_empty() {
-            self.save_at.get_or_insert(instant + if engine.store_fault.is_some() { HEARTBEAT } else { SAVE_DELAY });
+            self.save_at.get_or_insert(
+                instant
+                    + if engine.store_fault.is_some() || engine.save_fault.is_some() { HEARTBEAT } else { SAVE_DELAY },
+            );
         }
         // A run is settled by its supervisor, unless that has gone. The journal shows any failure.
         let orphaned =
-            |run: &&Arc<Run>| !run.settled && !run.state.is_live() && !run.supervisor.is_some_and(process::is_alive);
+            |run: &&Arc<Run>| !run.reconciled && !run.state.is_live() && !run.supervisor.is_some_and(process::is_alive);
         let orphans = engine.snapshot.runs.iter().filter(orphaned).map(|run| run.id).collect();
         if (super::replace(&mut self.orphans, Some(orphans)) || beat) && engine.needs_reconciling() {
             let _ = engine.reconcile();

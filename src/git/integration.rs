@@ -55,7 +55,7 @@ pub fn merge(root: &Path, worktree: &Worktree, message: &str) -> Result<Merged> 
 
 /// A branch with nothing on it is deleted without a merge commit; any other loss is an error.
 fn gone(root: &Path, worktree: &Worktree) -> Result<Merged> {
-    if worktree.changed != Some(true) && is_ancestor(root, &worktree.start, INTEGRATION_BRANCH) {
+    if is_ancestor(root, &worktree.start, INTEGRATION_BRANCH) {
         return Ok(Merged::Done);
     }
     bail!("the branch {} no longer exists", worktree.branch)

@@ -3,6 +3,7 @@
 //! Nothing here touches the operator's branch, index or files, and nothing is pushed.
 
 mod changes;
+pub mod command;
 mod integration;
 mod worktree;
 
@@ -20,6 +21,24 @@ pub use worktree::{Checkout, has_changed};
 
 /// Git sets these for its hooks. Inherited, they would point work in a worktree at the operator's checkout.
 pub const REDIRECTIONS: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
+
+/// Points the worktrees in a state folder at the repository again, after that has moved.
+pub fn relink_worktrees(root: &Path, state: &Path) -> Result<()> {
+    for folder in ["worktrees", "checkouts"].map(|name| state.join(name)).iter().filter(|folder| folder.exists()) {
+        let registry = root.join(git(root, &["rev-parse", "--git-path", "worktrees"]).path()?);
+        for worktree in std::fs::read_dir(folder)? {
+            let link = worktree?.path().join(".git");
+            if !link.is_file() {
+                continue;
+            }
+            let old = std::fs::read_to_string(&link)?;
+            if let Some(name) = Path::new(old.trim_end()).file_name() {
+                std::fs::write(&link, format!("gitdir: {}\n", registry.join(name).display()))?;
+            }
+        }
+    }
+    Ok(())
+}
 
 /// Whether the project is in a repository's current commit, so that a worktree would hold it.
 pub fn is_repository(root: &Path) -> bool {

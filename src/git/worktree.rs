@@ -54,7 +54,7 @@ impl Checkout {
     /// The record of a run that starts here now.
     pub fn record(&self) -> Result<Worktree> {
         let start = head(&self.top, "HEAD").context("the worktree has no commit")?;
-        Ok(Worktree { path: self.dir.clone(), branch: self.branch.clone(), start, changed: None })
+        Ok(Worktree { path: self.dir.clone(), branch: self.branch.clone(), start, uncommittable: Vec::new() })
     }
 
     /// A file that exists once the set-up command has succeeded. Git removes it with the worktree.

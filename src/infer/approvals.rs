@@ -36,11 +36,14 @@ impl Snapshot {
                 }
             }
         }
-        for record in records.values().filter(|record| !record.owed.is_empty()) {
+        for record in records.values().filter(|record| !record.uncreated_tasks.is_empty()) {
             let mut tries = self.journal.iter().rev().filter(|entry| entry.summary.contains(record.id.as_str()));
             let cause = tries.find_map(|entry| entry.outcome.reason()).map(|why| format!(": {why}"));
-            let message =
-                format!("approved, but {} are not all created yet{}", some_of(&record.owed), cause.unwrap_or_default());
+            let message = format!(
+                "approved, but {} are not all created yet{}",
+                some_of(&record.uncreated_tasks),
+                cause.unwrap_or_default()
+            );
             self.problems
                 .push(Fault::new(None, message).in_file(record.file.clone().unwrap_or(record.id.as_str().into())));
         }

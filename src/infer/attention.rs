@@ -44,7 +44,7 @@ impl Snapshot {
                 task.history_mut().overwritten = true;
             }
             let mut raise = |kind, why: Option<String>| found.extend(why.map(|why| (at, Attention { kind, why })));
-            raise(AttentionKind::Mismatch, mismatch(task));
+            raise(AttentionKind::Mismatch, mismatch(task, inputs.now));
             raise(AttentionKind::Stuck, stuck(task, limit, &mut clock));
             raise(AttentionKind::Failed, failed(task));
             raise(AttentionKind::Blocked, blocked(task));
@@ -109,12 +109,11 @@ fn overwritten(task: &TaskView, clock: &mut Deadlines) -> bool {
         .any(|patch| matches!(patch, Patch::ResumeCount { from, to } if to > from && task.resume_count == *from))
         && matches!(written.patches.first(), Some(Patch::Status { from, .. }) if *from == task.status);
     let note_lost = |patch: &Patch| matches!(patch, Patch::AddNote(note) if !task.has_note(note));
-    task.file.document.epoch == written.epoch
-        && (task.fingerprint == written.replaced || count_went_back || written.patches.iter().any(note_lost))
+    (task.fingerprint == written.replaced || count_went_back || written.patches.iter().any(note_lost))
         && (task.file.modified != written.base || clock.passed(written.at + VIEW_LAG))
 }
 
-fn mismatch(task: &TaskView) -> Option<String> {
+fn mismatch(task: &TaskView, now: Time) -> Option<String> {
     let history = task.history.as_deref()?;
     let mut reasons = Vec::new();
     if let Some(written) = history.local.written.as_ref().filter(|_| history.overwritten) {
@@ -134,13 +133,16 @@ fn mismatch(task: &TaskView) -> Option<String> {
         }
         reasons.extend(newest.doubt.as_deref().map(str::to_owned));
     }
+    if task.state == State::Verifying {
+        reasons.extend(task.dissent(now));
+    }
     (!reasons.is_empty()).then(|| reasons.join("; "))
 }
 
 fn stuck(task: &TaskView, limit: Duration, clock: &mut Deadlines) -> Option<String> {
     let live = task.live_run();
-    let at_work = task.state == State::Running || live.is_some_and(|run| !run.spec.carries);
-    if !at_work || live.is_some_and(|run| run.state == RunState::Queued || run.stopping) {
+    let at_work = task.state == State::Running || live.is_some_and(|run| !run.spec.is_attempt());
+    if !at_work || live.is_some_and(|run| run.started_at.is_none() || run.stopping) {
         return None;
     }
     if let Some(run) = task.own_round().filter(|run| live.is_none() && run.state == RunState::Lost) {
@@ -168,7 +170,7 @@ fn failed(task: &TaskView) -> Option<String> {
         // A lost round leaves the task stuck instead, and a stop is no failure unless it left the task failed.
         let bad = match run.state {
             RunState::Failed | RunState::TimedOut => true,
-            RunState::Lost => !run.spec.carries,
+            RunState::Lost => !run.spec.is_attempt(),
             _ => task.state == State::Failed && run.state == RunState::Stopped,
         };
         bad && !task.tried_since(ended) && task.verdict().is_none_or(|newest| newest.at < ended)

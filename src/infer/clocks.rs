@@ -1,18 +1,19 @@
-//! Keeps each task's clock and each source's pulse in step with the files.
+//! Keeps each task's clock and each source's activity in step with the files.
 
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
 use crate::model::{
-    Fact, OwnWrite, Records, Run, Settings, SourceFile, StandIn, State, StateOverlay, Task, TaskClock, TaskKey, Text,
-    Time, plain_word,
+    Fact, LocalTaskState, OwnWrite, Records, Run, Settings, SourceFile, StandIn, State, StateOverlay, Task, TaskClock,
+    TaskKey, TaskName, Text, Time, plain_word,
 };
 
 /// The records that [`observe`] has changed and the store has yet to hear of.
 #[derive(Debug, Default)]
 pub struct Observed {
-    pub clocks: HashSet<TaskKey>,
+    pub identities: HashSet<TaskName>,
+    pub clocks: HashSet<TaskName>,
     pub activity: HashSet<Text>,
     /// Overlays that lapsed because the file's word changed.
     pub lapsed: Vec<(TaskKey, StateOverlay)>,
@@ -22,7 +23,11 @@ pub struct Observed {
 
 impl Observed {
     pub fn is_empty(&self) -> bool {
-        self.clocks.is_empty() && self.activity.is_empty() && self.lapsed.is_empty() && self.moved.is_empty()
+        self.identities.is_empty()
+            && self.clocks.is_empty()
+            && self.activity.is_empty()
+            && self.lapsed.is_empty()
+            && self.moved.is_empty()
     }
 }
 
@@ -37,18 +42,19 @@ pub fn declared_state(task: &Task, settings: &Settings) -> State {
 /// Notes what has changed in `files`. Call it only when they have been read afresh, so that a process with an old
 /// view never winds back the clocks of one with a newer view.
 pub fn observe(files: &[Arc<SourceFile>], settings: &Settings, records: &mut Records, observed: &mut Observed) {
+    super::identities::observe(files, records, &mut observed.identities);
     let facts = files.iter().flat_map(|file| file.document.facts.iter().map(move |fact| (file.source, fact)));
-    let reported: HashSet<TaskKey> = facts
+    let reported: HashSet<TaskName> = facts
         .filter_map(|(source, fact)| match fact {
-            Fact::Done { task, .. } => Some(TaskKey::new(source, task)),
+            Fact::Done { task, .. } => Some(TaskName::new(source, task)),
             _ => None,
         })
         .collect();
     // Until when each task's being in flight was our doing. The store may be ahead of our view of the files.
-    let rounds = records.runs.values().filter(|run| run.spec.carries);
-    let until = |run: &Run| run.ended_at.filter(|_| run.settled).unwrap_or(Time(i64::MAX));
-    let ours_until: HashMap<TaskKey, Time> =
-        rounds.filter_map(|run| Some((run.spec.task.clone()?, until(run)))).collect();
+    let rounds = records.runs.values().filter(|run| run.spec.is_attempt());
+    let until = |run: &Run| run.ended_at.filter(|_| run.reconciled).unwrap_or(Time(i64::MAX));
+    let ours_until: HashMap<&TaskName, Time> =
+        rounds.filter_map(|run| Some((&run.spec.task()?.name, until(run)))).collect();
     let mut sighted = HashSet::default();
 
     for group in files.chunk_by(|a, b| a.source == b.source) {
@@ -63,36 +69,36 @@ pub fn observe(files: &[Arc<SourceFile>], settings: &Settings, records: &mut Rec
             shared |= file.document.shared;
             latest = if ours { latest } else { latest.max(file.modified) };
             for task in &file.document.tasks {
-                let (key, state) = (task.key(), declared_state(task, settings));
+                let (key, state) = (records.key_of(task), declared_state(task, settings));
+                let name = &key.name;
                 open |= !state.is_closed();
-                lapse(&key, task, file, records, observed);
-                let watched = matches!(state, State::Running | State::Verifying) || reported.contains(&key);
+                lapse(&key, task, file, &mut records.local_states, observed);
+                let watched = matches!(state, State::Running | State::Verifying) || reported.contains(name);
                 // Of two tasks with one id the first keeps the clock; otherwise each would restart the other's.
-                if !watched || !sighted.insert(key.clone()) {
+                if !watched || !sighted.insert(name.clone()) {
                     continue;
                 }
-                let old = records.clocks.get(&key);
+                let old = records.clocks.get(name);
                 let last_look = before.as_ref().map(|activity| activity.changed);
                 let written = records.local_states.get(&key).and_then(|local| local.written.as_ref());
-                let undone = written
-                    .filter(|written| written.replaced == task.fingerprint && written.epoch == file.document.epoch);
+                let undone = written.filter(|written| written.replaced == task.fingerprint);
                 let from_old_copy = undone.and_then(|written| written.clock.clone());
                 let ours = ours || from_old_copy.is_some();
                 let mut new = from_old_copy.unwrap_or_else(|| sight(task, file, old, last_look, ours));
                 if old != Some(&new) {
                     let took_off = state == State::Running
                         && old.is_none_or(|old| old.since < new.since || old.status != new.status);
-                    if took_off && !ours && ours_until.get(&key).is_none_or(|&until| file.modified > until) {
+                    if took_off && !ours && ours_until.get(name).is_none_or(|&until| file.modified > until) {
                         new.worked = Some(new.since);
                         (activity.orchestrated, activity.under_way) = (true, true);
                     }
-                    records.clocks.insert(key.clone(), new);
-                    observed.clocks.insert(key);
+                    records.clocks.insert(name.clone(), new);
+                    observed.clocks.insert(key.name);
                 }
             }
         }
 
-        // Our own write hides the time of the last foreign one, which only the stored pulse still knows.
+        // Our own write hides the time of the last foreign one, which only the stored activity still knows.
         activity.changed = if any_ours { activity.changed.max(latest) } else { latest };
         activity.under_way &= open;
         if before.as_ref() != Some(&activity) && (shared || activity.under_way || before.is_some()) {
@@ -105,10 +111,10 @@ pub fn observe(files: &[Arc<SourceFile>], settings: &Settings, records: &mut Rec
     let present: HashSet<&str> =
         files.iter().filter(|file| !file.document.tasks.is_empty()).map(|f| f.source).collect();
     let in_doubt: HashSet<&str> = files.iter().filter(|file| file.broken.is_some()).map(|file| file.source).collect();
-    let gone = records.clocks.extract_if(|key, _| {
-        !sighted.contains(key) && present.contains(key.source()) && !in_doubt.contains(key.source())
+    let gone = records.clocks.extract_if(|name, _| {
+        !sighted.contains(name) && present.contains(name.source()) && !in_doubt.contains(name.source())
     });
-    observed.clocks.extend(gone.map(|(key, _)| key));
+    observed.clocks.extend(gone.map(|(name, _)| name));
 }
 
 /// The file is exactly as we last wrote it.
@@ -117,8 +123,14 @@ fn is_ours(file: &SourceFile, records: &Records) -> bool {
         && records.own_writes.get(&*file.path.to_string_lossy()) == Some(&OwnWrite(file.digest))
 }
 
-fn lapse(key: &TaskKey, task: &Task, file: &SourceFile, records: &mut Records, observed: &mut Observed) {
-    let Some(local) = records.local_states.get_mut(key) else { return };
+fn lapse(
+    key: &TaskKey,
+    task: &Task,
+    file: &SourceFile,
+    states: &mut HashMap<TaskKey, Arc<LocalTaskState>>,
+    observed: &mut Observed,
+) {
+    let Some(local) = states.get_mut(key) else { return };
     if local.overlay.as_ref().is_some_and(|overlay| overlay.word != task.status && file.modified >= overlay.at) {
         observed.lapsed.extend(Arc::make_mut(local).overlay.take().map(|overlay| (key.clone(), overlay)));
     }
@@ -133,12 +145,13 @@ fn sight(task: &Task, file: &SourceFile, old: Option<&TaskClock>, last_look: Opt
     let mut new = TaskClock {
         status: task.status.clone(),
         owner: task.owner.clone(),
-        epoch: file.document.epoch.clone(),
+        board_run: file.document.board_run.clone(),
         tries: task.attempts.unwrap_or(0).saturating_add(task.resume_count.unwrap_or(0)),
         fingerprint: task.fingerprint,
         ..old.cloned().unwrap_or_default()
     };
-    let restarted = old.is_some_and(|old| (&old.owner, &old.epoch, old.tries) != (&new.owner, &new.epoch, new.tries));
+    let restarted =
+        old.is_some_and(|old| (&old.owner, &old.board_run, old.tries) != (&new.owner, &new.board_run, new.tries));
     if restarted {
         new.fresh_start = Some(file.modified);
     }

@@ -3,9 +3,11 @@
 mod approvals;
 mod attention;
 mod clocks;
+mod identities;
 mod roles;
+mod verdicts;
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -14,8 +16,9 @@ pub use clocks::{Observed, observe};
 
 use self::clocks::declared_state;
 use crate::model::{
-    DoneMessage, Fact, Fault, Graph, IdIndex, LogProgress, PlanText, Project, RecordedVerdict, Records, RunId,
-    RunState, Settings, Snapshot, SourceFile, State, TaskView, Time, Verdict, brief, plain_word, some_of,
+    Autopilot, DoneMessage, Epoch, Fact, FailingLog, Fault, Freshness, Graph, IdIndex, Identity, LogProgress, PlanText,
+    Problem, Project, Records, RunId, RunState, SearchedPlace, Settings, Snapshot, SourceFile, State, TaskView, Time,
+    brief, plain_word,
 };
 
 pub struct Inputs<'a> {
@@ -31,10 +34,27 @@ pub struct Inputs<'a> {
     /// Stretches in which the machine was suspended, or which its clock jumped over. They count against nobody.
     pub suspensions: &'a [std::ops::Range<Time>],
     pub now: Time,
+    pub surroundings: Surroundings,
+}
+
+/// What only the engine can know.
+#[derive(Clone, Default)]
+pub struct Surroundings {
+    /// Those that belong to no source's file.
+    pub problems: Vec<Problem>,
+    pub store_fault: Option<String>,
+    pub freshness: Freshness,
+    pub looked: Vec<SearchedPlace>,
+    pub autopilot: Option<Autopilot>,
 }
 
 impl Snapshot {
-    pub fn infer(inputs: Inputs) -> Snapshot {
+    /// `read_failing_logs` comes last, since only the rest says which logs matter.
+    pub fn infer(
+        inputs: Inputs,
+        read_failing_logs: impl FnOnce(&Snapshot) -> HashMap<usize, Arc<FailingLog>>,
+    ) -> Snapshot {
+        let Surroundings { problems, store_fault, freshness, looked, autopilot } = inputs.surroundings.clone();
         let Inputs { files, records, .. } = inputs;
         let tasks = task_views(files, &inputs.project.settings);
         let mut snapshot = Snapshot {
@@ -53,6 +73,11 @@ impl Snapshot {
                 .filter(|(_, p)| p.orchestrated)
                 .map(|(name, _)| name.clone())
                 .collect(),
+            store_fault,
+            freshness,
+            looked,
+            autopilot,
+            identities: records.identities.clone(),
             ..Snapshot::default()
         };
         snapshot.list_problems(files);
@@ -62,6 +87,8 @@ impl Snapshot {
         snapshot.link(inputs.exists);
         snapshot.gather_plans(&inputs);
         snapshot.raise_attention(&inputs);
+        snapshot.problems.extend(problems);
+        snapshot.failures = read_failing_logs(&snapshot);
         snapshot
     }
 
@@ -97,13 +124,18 @@ impl Snapshot {
     /// Lays what we remember over what the files declare.
     fn recall(&mut self, records: &Records) {
         let cut_short = self.journal.iter().any(|line| line.may_strand_tasks());
-        for (key, clock) in &records.clocks {
-            let Some(at) = self.position_of(key) else { continue };
+        for (name, identity) in records.identities.iter() {
+            if let Some(at) = self.position(name.source(), name.id()) {
+                self.tasks[at].epoch = identity.current;
+            }
+        }
+        for (name, clock) in &records.clocks {
+            let Some(at) = self.position(name.source(), name.id()) else { continue };
             let task = &mut self.tasks[at];
             task.since = Some(clock.since);
             task.last_life = task.updated_at.filter(|&time| time <= self.at).max(Some(clock.changed));
             // Only a task with a past needs this, and most have none.
-            if cut_short || records.local_states.contains_key(key) {
+            if cut_short || records.local_states.contains_key(&task.key()) {
                 task.history_mut().worked = clock.worked;
             }
         }
@@ -124,7 +156,7 @@ impl Snapshot {
             task.history_mut().local = local.clone();
         }
         for run in records.runs.values() {
-            let Some(at) = run.spec.task.as_ref().and_then(|key| self.position_of(key)) else { continue };
+            let Some(at) = run.spec.task().and_then(|key| self.position_of(key)) else { continue };
             let output = self.output.get(&run.id).map(|output| output.at);
             let ended = run.ended_at.filter(|_| run.state != RunState::Lost);
             let task = &mut self.tasks[at];
@@ -139,8 +171,10 @@ impl Snapshot {
                 Fact::Done { task, status, summary } => {
                     let Some(at) = self.position(file.source, task) else { continue };
                     let view = &mut self.tasks[at];
-                    let fresh_start = records.clocks.get(&view.key()).and_then(|clock| clock.fresh_start);
-                    if Some(file.modified) >= fresh_start.max(view.local().sent_back) {
+                    let fresh_start = records.clocks.get(&view.qualified_name()).and_then(|clock| clock.fresh_start);
+                    let began =
+                        records.identities.get(&view.qualified_name()).and_then(Identity::holder).map(|it| it.began);
+                    if Some(file.modified) >= fresh_start.max(began).max(view.local().sent_back) {
                         view.history_mut().done = Some(DoneMessage {
                             file: file.path.clone(),
                             at: file.modified,
@@ -182,69 +216,12 @@ impl Snapshot {
                 Fact::Notice(notice) => {
                     self.notices.push(format!("{notice} (written {} ago)", brief(self.at.since(file.modified))));
                 }
-                Fact::Verdict(_) | Fact::BoardPlan(_) | Fact::Gate(_) | Fact::Role(_) => {}
+                Fact::Verdict(_)
+                | Fact::UnreadableVerdict { .. }
+                | Fact::BoardPlan(_)
+                | Fact::Gate(_)
+                | Fact::Role(_) => {}
             }
-        }
-    }
-
-    fn attach_verdicts(&mut self, inputs: &Inputs) {
-        let record = |verdict: Arc<Verdict>, file: Arc<Path>, modified: Time| RecordedVerdict {
-            grade: verdict.grade(),
-            // A timestamp that was cut to the second, or written in another time zone, gives way to the file's.
-            at: verdict.at.filter(|at| at.0 + 1000 <= modified.0).unwrap_or(modified),
-            doubt: verdict.contradiction().map(Into::into),
-            task_index: None,
-            verdict,
-            file,
-        };
-        let mut all: Vec<RecordedVerdict> = Vec::new();
-        for (file, fact) in facts(inputs.files) {
-            if let Fact::Verdict(verdict) = fact {
-                all.push(record(verdict.clone(), file.path.clone(), file.modified));
-            }
-        }
-        for run in &self.runs {
-            if let (Some(review), Some(task), Some(ended)) = (&run.review, &run.spec.task, run.ended_at) {
-                let review = Verdict { task: task.id().into(), source: task.source().into(), ..review.clone() };
-                all.push(record(review.into(), run.result_file().into(), ended));
-            }
-        }
-        // Forseti may keep a second copy beside the evidence.
-        let mut seen = foldhash::HashSet::default();
-        all.sort_by_key(|recorded| std::cmp::Reverse((recorded.at, recorded.verdict.at)));
-        all.retain(|recorded| {
-            recorded
-                .verdict
-                .at
-                .is_none_or(|at| seen.insert((at, recorded.task.clone(), recorded.grade, recorded.method)))
-        });
-
-        // Evidence that we would refuse to open is as good as missing.
-        let inside = |path: &Path| {
-            let relative = path.strip_prefix(&inputs.project.root).unwrap_or(path);
-            relative.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-        };
-        for mut recorded in all {
-            let verdict = recorded.verdict.clone();
-            for at in self.index.with_id(&verdict.task) {
-                let view = &mut self.tasks[at];
-                if !verdict.source.is_empty() && verdict.source != view.source {
-                    continue;
-                }
-                if view.verdict().is_none() {
-                    let missing: Vec<_> =
-                        verdict.evidence.iter().filter(|path| !inside(path) || !(inputs.exists)(path)).collect();
-                    if recorded.doubt.is_none() && !missing.is_empty() {
-                        let names = some_of(missing.iter().map(|path| path.to_string_lossy()));
-                        recorded.doubt = Some(format!("the verdict names evidence that is missing: {names}").into());
-                    }
-                    let worked = inputs.records.clocks.get(&view.key()).and_then(|clock| clock.worked);
-                    view.history_mut().worked = worked;
-                }
-                recorded.task_index.get_or_insert(at);
-                view.history_mut().verdicts.push(recorded.clone());
-            }
-            self.verdicts.push(recorded);
         }
     }
 
@@ -293,6 +270,7 @@ fn task_views(files: &[Arc<SourceFile>], settings: &Settings) -> Vec<TaskView> {
         entries.extend(file.document.tasks.iter().enumerate().map(|(slot, task)| TaskView {
             file: file.clone(),
             slot: slot as u32,
+            epoch: Epoch::default(),
             state: declared_state(task, settings),
             ready: false,
             approved: true,

@@ -20,13 +20,18 @@ pub struct Document {
     /// Some of its bytes are not valid text, and an edit would not keep them.
     pub garbled: bool,
     /// A board's `run_id`. Boards reuse task ids from one run to the next.
-    pub epoch: Text,
+    pub board_run: Text,
 }
 
 /// Whatever a file tells us that is not a task.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fact {
     Verdict(Arc<Verdict>),
+    /// A file that would be a verdict on this task cannot be read. `at` is the time in its name.
+    UnreadableVerdict {
+        task: Text,
+        at: Option<Time>,
+    },
     /// A worker's message that it has finished a task of the same source.
     Done {
         task: Text,

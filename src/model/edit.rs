@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use super::{State, Text};
 
 /// One step through a task's life.
@@ -90,8 +88,7 @@ impl Moves {
 }
 
 /// A change to one value of a task's record. Each knows the old value, so it can be taken back.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Patch {
     Status {
         from: Text,
@@ -139,7 +136,7 @@ impl fmt::Display for Patch {
 }
 
 /// The patches for one task of a file.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Edit {
     pub id: Text,
     pub patches: Vec<Patch>,

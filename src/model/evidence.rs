@@ -107,7 +107,7 @@ impl Snapshot {
     pub fn failing_log(&self, task: &TaskView) -> Option<(Evidence, Time)> {
         // A round that changed nothing leaves the failure before it as it was.
         let idled = |run: &Run| run.state == RunState::Succeeded && run.changed_nothing();
-        let round = task.history().runs.iter().rfind(|run| run.spec.carries && !idled(run));
+        let round = task.history().runs.iter().rfind(|run| run.spec.is_attempt() && !idled(run));
         let round = round.filter(|run| run.started_at.is_some());
         let verdict = task
             .standing_failure()

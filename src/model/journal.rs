@@ -2,12 +2,9 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use super::{LocalTaskState, Patch, RunId, TaskClock, TaskKey, Text, Time};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Actor {
     #[default]
     Operator,
@@ -29,8 +26,7 @@ impl fmt::Display for Actor {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum JournalOutcome {
     /// Written before the first step. An entry that stays so was cut short.
     #[default]
@@ -61,8 +57,7 @@ impl JournalOutcome {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct JournalEntry {
     pub id: u64,
     pub at: Time,
@@ -78,7 +73,7 @@ pub struct JournalEntry {
     /// It records that something went wrong, however well the recording went.
     pub bad_news: bool,
     /// What `undo` would take back. It is empty where there is nothing.
-    pub traces: Vec<UndoRecord>,
+    pub undo_records: Vec<UndoRecord>,
 }
 
 impl JournalEntry {
@@ -93,8 +88,7 @@ impl JournalEntry {
 }
 
 /// Something that a change left behind, with what it takes to reverse it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum UndoRecord {
     Task(Box<TaskUndo>),
     Created {
@@ -109,10 +103,9 @@ pub enum UndoRecord {
     Final(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct TaskUndo {
     pub key: TaskKey,
-    pub epoch: Text,
     pub patches: Vec<Patch>,
     pub before: LocalTaskState,
     pub after: LocalTaskState,

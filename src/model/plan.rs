@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Draft, TaskKey, Text, Time};
 
 /// One revision of a plan, parsed.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct PlanText {
     pub title: Text,
     /// The whole file.
@@ -43,8 +42,7 @@ impl PlanState {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Decision {
     pub approved: bool,
     pub note: String,
@@ -54,8 +52,7 @@ pub struct Decision {
 }
 
 /// What the store keeps of a plan that was submitted or decided.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct PlanRecord {
     pub id: Text,
     /// It came through `plan submit`, and is not found by watching.
@@ -73,7 +70,7 @@ pub struct PlanRecord {
     /// The tasks left out of the last approval, which outlasts a new revision.
     pub refused: Vec<Text>,
     /// Approved tasks that are not yet known to exist. A crash leaves them here, to be created later.
-    pub owed: Vec<Text>,
+    pub uncreated_tasks: Vec<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -108,7 +108,7 @@ impl Snapshot {
 
     /// The latest critic's run.
     pub fn critic(&self, plan: &Plan) -> Option<&Arc<Run>> {
-        self.runs.iter().rfind(|run| run.spec.plan.as_ref() == Some(&plan.id))
+        self.runs.iter().rfind(|run| run.spec.plan() == Some(&plan.id))
     }
 
     /// A decomposition that lives in task files, as one Markdown text.

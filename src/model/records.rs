@@ -8,12 +8,16 @@ use std::time::Duration;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{JournalEntry, Patch, PlanRecord, Process, Run, RunId, State, TaskKey, Text, Time};
+use super::{
+    Identity, Integration, JournalEntry, Landing, Patch, PlanRecord, Process, Run, RunId, State, Task, TaskKey,
+    TaskName, Text, Time,
+};
 
 /// The store's content, as inference reads it.
 #[derive(Clone, Debug, Default)]
 pub struct Records {
-    pub clocks: HashMap<TaskKey, TaskClock>,
+    pub identities: Arc<HashMap<TaskName, Identity>>,
+    pub clocks: HashMap<TaskName, TaskClock>,
     pub local_states: HashMap<TaskKey, Arc<LocalTaskState>>,
     /// By source.
     pub activity: HashMap<Text, SourceActivity>,
@@ -23,17 +27,25 @@ pub struct Records {
     pub plans: BTreeMap<Text, Arc<PlanRecord>>,
     /// The latest entries.
     pub journal: BTreeMap<u64, Arc<JournalEntry>>,
+    pub landings: BTreeMap<TaskKey, Arc<Landing>>,
+    pub integration: Integration,
     pub shift: Option<Arc<Shift>>,
     pub trust: Option<Trust>,
 }
 
+impl Records {
+    pub fn key_of(&self, task: &Task) -> TaskKey {
+        let name = task.qualified_name();
+        TaskKey { epoch: self.identities.get(&name).map(|identity| identity.current).unwrap_or_default(), name }
+    }
+}
+
 /// A task's clock. A board has one modification time for all its tasks, so we note when each one changed.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct TaskClock {
     pub status: Text,
     pub owner: Text,
-    pub epoch: Text,
+    pub board_run: Text,
     /// Attempts and resumes together.
     pub tries: u32,
     pub fingerprint: u64,
@@ -48,8 +60,7 @@ pub struct TaskClock {
 }
 
 /// What our own actions have made of a task.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct LocalTaskState {
     pub overlay: Option<StateOverlay>,
     /// Notes that the task's format has no place for.
@@ -63,7 +74,7 @@ pub struct LocalTaskState {
     /// When the operator last renewed its attempts.
     pub renewed: Option<Time>,
     /// The count in its file at that moment, which no longer counts against it.
-    pub forgiven: u32,
+    pub attempts_before_renewal: u32,
     /// The [`substance`](super::Draft::substance) that the operator approved.
     pub approved: Option<u64>,
     /// The [`arrangement`](super::Draft::arrangement) that a revised plan asks for, where the file had another.
@@ -78,7 +89,7 @@ pub struct LocalTaskState {
 }
 
 /// A state that the file has no word for. It holds while the file's word stays the same.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct StateOverlay {
     pub word: Text,
     pub state: State,
@@ -87,7 +98,7 @@ pub struct StateOverlay {
 
 /// A status that we wrote into a file that had taken its own from its folder. Its orchestrator knows nothing of the
 /// key, so the folder counts again once the file has moved.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct StandIn {
     pub word: Text,
     /// Where it lay then, until we have seen it elsewhere.
@@ -95,8 +106,7 @@ pub struct StandIn {
 }
 
 /// Our last edit of a task, kept so that we notice when a writer with an old copy overwrites it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct LastWrite {
     pub at: Time,
     pub patches: Vec<Patch>,
@@ -106,24 +116,22 @@ pub struct LastWrite {
     pub base: Time,
     /// The task's clock before the edit. An old copy brings it back, since that is no sign of life.
     pub clock: Option<TaskClock>,
-    pub epoch: Text,
 }
 
 /// The digest of what we last wrote to a file, which tells our changes from everyone else's.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct OwnWrite(pub u64);
 
 /// The SHA-256 of the project configuration that the operator trusts.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Trust(pub String);
 
 /// An alert that has gone out, so that a restart does not repeat it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Alerted(pub Time);
 
 /// Whether a source's own orchestrator is at work.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct SourceActivity {
     /// It has shown work in flight that we did not start, and has not been handed over since.
     pub orchestrated: bool,
@@ -155,8 +163,7 @@ impl Mode {
 }
 
 /// The autopilot's current or latest shift. One that was cut short goes on when it is started again.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Shift {
     pub mode: Mode,
     pub process: Option<Process>,

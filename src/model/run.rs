@@ -9,11 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Agent, Grade, RunKind, TaskKey, Text, Time, Verdict};
 
-/// Our own branch, into which accepted work is merged and from which new work starts.
-pub const INTEGRATION_BRANCH: &str = "swarmdeck/integration";
-
 /// Written `r-12`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RunId(pub u64);
 
 impl fmt::Display for RunId {
@@ -69,14 +66,9 @@ impl fmt::Display for RunState {
 }
 
 /// What to run. It is decided at dispatch and shown to the operator, and never changes afterwards.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct RunSpec {
-    pub task: Option<TaskKey>,
-    /// The file that the task was in, relative to the project root.
-    pub task_file: PathBuf,
-    /// The plan that a critic reads.
-    pub plan: Option<Text>,
+    pub job: Job,
     /// The task's title, or a planner's goal.
     pub title: Text,
     pub role: Text,
@@ -90,57 +82,107 @@ pub struct RunSpec {
     pub role_max_runs: Option<u32>,
     /// The run from inside which this one was dispatched.
     pub parent: Option<RunId>,
-    /// The run is a round of work on the task, whose status follows it. A review of handed-in work is not.
-    pub carries: bool,
-    /// The task's format has its own word for the moment at which the agent starts.
-    pub announces_start: bool,
     /// The `--source` paths of whoever dispatched it, without which its task might not be found again.
     pub sources: Vec<PathBuf>,
     /// The autopilot dispatched it.
     pub unattended: bool,
 }
 
+impl RunSpec {
+    pub fn task(&self) -> Option<&TaskKey> {
+        match &self.job {
+            Job::Attempt { task, .. } | Job::Review { task } | Job::Checks { task } | Job::Land { task, .. } => {
+                Some(task)
+            }
+            Job::Critique { .. } | Job::Goal | Job::CheckBase { .. } => None,
+        }
+    }
+
+    pub fn plan(&self) -> Option<&Text> {
+        if let Job::Critique { plan } = &self.job { Some(plan) } else { None }
+    }
+
+    pub fn is_attempt(&self) -> bool {
+        matches!(self.job, Job::Attempt { .. })
+    }
+
+    /// The id of its task or plan.
+    pub fn subject(&self) -> Option<&str> {
+        self.task().map(TaskKey::id).or(self.plan().map(Text::as_str))
+    }
+}
+
+/// What a run is for.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Job {
+    /// A round of work on a task, whose status follows the run.
+    Attempt {
+        task: TaskKey,
+        /// The task's format has its own word for the moment at which the agent starts.
+        announces_start: bool,
+        /// The merge queue returned the work, so this round costs the task no attempt.
+        is_free: bool,
+        /// As they stood before the agent could touch the task's file.
+        scope_paths: Vec<String>,
+    },
+    /// A role looks at a task, whose status stays as it is.
+    Review { task: TaskKey },
+    /// A critic reads a plan.
+    Critique { plan: Text },
+    /// A planner or a researcher works on something that is not a task.
+    #[default]
+    Goal,
+    /// The checks, on a task's own work.
+    Checks { task: TaskKey },
+    /// The checks, on a commit that the merge queue has made of a task's work.
+    Land { task: TaskKey, commit: CommitId },
+    /// The checks, on the commit that a night's work starts from.
+    CheckBase { commit: CommitId },
+}
+
+/// The full id of a git commit.
+pub type CommitId = String;
+
 /// Where a run's command starts.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum RunPlace {
     #[default]
     Root,
     /// A folder that exists: someone else's worktree for the task.
     Folder(PathBuf),
-    /// The task's worktree of our own, made if it is missing, after which `setup` runs in it once.
-    Worktree { setup: Vec<String> },
+    /// The task's worktree of our own, made if it is missing, after which `setup` runs in it once. `branch` is the one
+    /// that the task has from an earlier run.
+    Worktree { setup: Vec<String>, branch: Option<String> },
+    /// A checkout that no agent has touched, of the job's commit or else of the work on `branch`.
+    CleanCheckout { branch: Option<String> },
 }
 
 /// A process is its pid and its start time, because pids are reused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Process {
     pub pid: u32,
     pub started: u64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Worktree {
     pub path: PathBuf,
     pub branch: String,
     /// The commit that the branch was at when this run started.
-    pub start: String,
-    /// Whether the run changed anything; known once it has ended.
-    pub changed: Option<bool>,
+    pub start: CommitId,
+    /// Some of the files that the run made and that a commit cannot hold: git ignores them, or they are in a submodule.
+    pub uncommittable: Vec<PathBuf>,
 }
 
 /// What an agent reported about its own work. `None` is unknown, which is not zero.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Usage {
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
     pub cost_usd: Option<f64>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Run {
     pub id: RunId,
     pub spec: RunSpec,
@@ -164,12 +206,15 @@ pub struct Run {
     pub worktree: Option<Worktree>,
     /// The run's own folder, which holds its output, prompt and result.
     pub dir: PathBuf,
-    /// What a reviewing run's result amounts to.
-    pub review: Option<Verdict>,
-    /// The grade of the verdict that it gave. A run can succeed in finding that the work fails.
-    pub grade: Option<Grade>,
+    /// Whether the run changed any file; known once it has ended.
+    pub changed: Option<bool>,
+    /// What the checks or the reviewer found. A run can succeed in finding that the work fails.
+    pub verdict: Option<Verdict>,
+    /// The copy of that verdict in the project, relative to its root. The merge queue's verdicts get one only when they
+    /// decide about the task, and count against it only then.
+    pub verdict_file: Option<PathBuf>,
     /// The task has been brought in step with how the run ended.
-    pub settled: bool,
+    pub reconciled: bool,
 }
 
 impl Run {
@@ -186,14 +231,27 @@ impl Run {
         self.dir.join("result.json")
     }
 
-    /// It was to implement something, and left its worktree as it was.
+    /// Where the checks leave their logs.
+    pub fn evidence_dir(&self) -> PathBuf {
+        self.dir.join("evidence")
+    }
+
+    /// The grade of the verdict that it gave on a task or on the base.
+    pub fn grade(&self) -> Option<Grade> {
+        match self.spec.job {
+            Job::Critique { .. } => None,
+            _ => self.verdict.as_ref().map(Verdict::grade),
+        }
+    }
+
+    /// It was to implement something, and left every file as it was.
     pub fn changed_nothing(&self) -> bool {
-        self.spec.kind == RunKind::Implement && self.worktree.as_ref().is_some_and(|tree| tree.changed == Some(false))
+        self.spec.kind == RunKind::Implement && self.changed == Some(false)
     }
 
     /// How it ended, to follow its name: `timed out: no result after 30m`.
     pub fn ending(&self) -> String {
-        if let Some(grade) = self.grade {
+        if let Some(grade) = self.grade() {
             return format!("gave {grade}");
         }
         let verb = match self.state {

@@ -148,6 +148,10 @@ pub struct VerifyJob {
     pub endpoints: Vec<Endpoint>,
     pub required_env: Vec<String>,
     pub scope_paths: Vec<String>,
+    /// The checks have a checkout of their own, whose `HEAD` is the commit to judge. They clean it, and run this
+    /// set-up command in it, if that is not empty.
+    #[serde(default)]
+    pub clean_checkout: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]

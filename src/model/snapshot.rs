@@ -5,9 +5,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{
-    Agent, Freshness, Graph, JournalEntry, Plan, PlanOrigin, PlanState, Problem, Project, RecordedVerdict, Role,
-    RoleStats, Run, RunId, RunKind, Schedule, SearchedPlace, Settings, Shift, State, TaskKey, TaskView, Text, Time,
-    some_of,
+    Agent, Freshness, Graph, Identity, JournalEntry, Plan, PlanOrigin, PlanState, Problem, Project, RecordedVerdict,
+    Role, RoleStats, Run, RunId, RunKind, Schedule, SearchedPlace, Settings, Shift, State, Target, TaskKey, TaskName,
+    TaskView, Text, Time, some_of,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -48,6 +48,10 @@ pub struct Snapshot {
     pub autopilot: Option<Autopilot>,
     /// The current or latest shift.
     pub shift: Option<Arc<Shift>>,
+    /// Every name that we have acted on, whether a task has it now or not.
+    pub identities: Arc<HashMap<TaskName, Identity>>,
+    /// Why the store cannot be used. Nothing may be changed meanwhile, since it holds the operator's decisions.
+    pub store_fault: Option<String>,
     /// From each entry to its parent.
     pub(crate) family: Graph,
     /// The next moment at which the passing of time alone changes who needs attention.
@@ -131,7 +135,25 @@ impl Snapshot {
     }
 
     pub fn position_of(&self, key: &TaskKey) -> Option<usize> {
-        self.position(key.source(), key.id())
+        self.position(key.source(), key.id()).filter(|&at| self.tasks[at].epoch == key.epoch)
+    }
+
+    /// The key that a task would get if it were created now.
+    pub fn key_for_new(&self, source: &str, id: &str) -> TaskKey {
+        let name = TaskName::new(source, id);
+        TaskKey { epoch: self.identities.get(&name).map(Identity::next_epoch).unwrap_or_default(), name }
+    }
+
+    /// What the operator means by a name. A task comes before a run or a plan of the same name.
+    pub fn target(&self, name: &str) -> Result<Target, NotFound> {
+        match self.find(name) {
+            Ok(at) => Ok(Target::Task(self.tasks[at].key())),
+            Err(unknown @ NotFound::Unknown(..)) => {
+                let run = name.parse().ok().and_then(|id| self.run(id)).map(|run| Target::Run(run.id));
+                run.or_else(|| self.plan(name).map(|plan| Target::Plan(plan.id))).ok_or(unknown)
+            }
+            Err(unclear) => Err(unclear),
+        }
     }
 
     pub fn task(&self, key: &TaskKey) -> Option<&TaskView> {

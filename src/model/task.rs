@@ -1,41 +1,12 @@
 //! A task as its file declares it. What we infer about it is in [`TaskView`](super::TaskView).
 
-use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AttentionKind, Moves, State, Text, Time, digest};
-
-/// `source:id`: names a task for good, wherever its file moves.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct TaskKey(Text);
-
-impl TaskKey {
-    pub fn new(source: &str, id: &str) -> TaskKey {
-        TaskKey(Text::from_iter([source, ":", id]))
-    }
-
-    pub fn source(&self) -> &str {
-        self.0.split_once(':').map_or("", |(source, _)| source)
-    }
-
-    pub fn id(&self) -> &str {
-        self.0.split_once(':').map_or(&self.0, |(_, id)| id)
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl fmt::Display for TaskKey {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}
+use super::{AttentionKind, Moves, State, TaskName, Text, Time, digest};
 
 /// An empty [`Text`] means that the file does not say.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -117,8 +88,8 @@ pub struct Endpoint {
 }
 
 impl Task {
-    pub fn key(&self) -> TaskKey {
-        TaskKey::new(self.source, &self.id)
+    pub fn qualified_name(&self) -> TaskName {
+        TaskName::new(self.source, &self.id)
     }
 
     pub fn details(&self) -> &TaskDetails {

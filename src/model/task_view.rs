@@ -6,7 +6,8 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use super::{
-    Attention, AttentionKind, Grade, LocalTaskState, Method, Run, SourceFile, State, Task, Text, Time, Verdict,
+    Attention, AttentionKind, Epoch, Grade, Job, LocalTaskState, Method, Problem, Run, RunId, SourceFile, State, Task,
+    TaskKey, Text, Time, Verdict,
 };
 
 /// It dereferences to the declared [`Task`]; its own `state` is the one to use.
@@ -14,6 +15,7 @@ use super::{
 pub struct TaskView {
     pub file: Arc<SourceFile>,
     pub(crate) slot: u32,
+    pub(crate) epoch: Epoch,
     /// The declared state, after the user's status words and our overlay.
     pub state: State,
     /// Queued, with all that it depends on done.
@@ -39,6 +41,8 @@ pub struct TaskHistory {
     pub runs: Vec<Arc<Run>>,
     /// Newest first.
     pub verdicts: Vec<RecordedVerdict>,
+    /// A verdict file that cannot be read, and is newer than any that can.
+    pub unreadable_verdict: Option<Problem>,
     pub local: Arc<LocalTaskState>,
     /// The worker's done message, if it is about the present round of work.
     pub done: Option<DoneMessage>,
@@ -77,12 +81,22 @@ pub struct RecordedVerdict {
     /// Recomputed from the results.
     pub grade: Grade,
     pub at: Time,
-    /// The verdict's file, or a reviewing run's result.
+    pub origin: Origin,
+    /// Where to read it: its file in the project, or else its run's result.
     pub file: Arc<Path>,
     /// The entry that it judges, if that task exists.
     pub task_index: Option<usize>,
     /// It contradicts its own results, or it is a task's newest and names evidence that is missing.
     pub doubt: Option<Arc<str>>,
+}
+
+/// Who gave a verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// One of our own runs. No file overrules it.
+    Run(RunId),
+    /// Whoever wrote the file, which may have been the agent that it judges.
+    File,
 }
 
 impl Deref for RecordedVerdict {
@@ -104,6 +118,10 @@ impl TaskView {
         &self.file.document.tasks[self.slot as usize]
     }
 
+    pub fn key(&self) -> TaskKey {
+        TaskKey { name: self.qualified_name(), epoch: self.epoch }
+    }
+
     pub fn history(&self) -> &TaskHistory {
         static NOTHING: LazyLock<TaskHistory> = LazyLock::new(TaskHistory::default);
         self.history.as_deref().unwrap_or(&NOTHING)
@@ -116,7 +134,7 @@ impl TaskView {
 
     /// What the operator types to name it.
     pub fn name(&self) -> Text {
-        if self.ambiguous { self.key().as_str().into() } else { self.id.clone() }
+        if self.ambiguous { self.qualified_name().as_str().into() } else { self.id.clone() }
     }
 
     pub fn attention(&self) -> &[Attention] {
@@ -142,8 +160,15 @@ impl TaskView {
         &self.history().local
     }
 
+    /// The newest verdict that counts.
     pub fn verdict(&self) -> Option<&RecordedVerdict> {
-        self.history().verdicts.first()
+        let newest = self.history().verdicts.first()?;
+        let standing = self.standing_verdict(newest.method).filter(|standing| standing.origin != Origin::File);
+        match newest.origin {
+            Origin::Run(_) => Some(newest),
+            Origin::File if standing.is_none() && self.history().unreadable_verdict.is_none() => Some(newest),
+            Origin::File => standing,
+        }
     }
 
     pub fn live_run(&self) -> Option<&Arc<Run>> {
@@ -152,7 +177,7 @@ impl TaskView {
 
     /// The latest of our runs that was a round of work on it.
     pub fn last_round(&self) -> Option<&Arc<Run>> {
-        self.history().runs.iter().rev().find(|run| run.spec.carries)
+        self.history().runs.iter().rev().find(|run| run.spec.is_attempt())
     }
 
     /// Our run behind the task's present state; none if someone else has taken the task up since.
@@ -178,17 +203,20 @@ impl TaskView {
         words(&self.details().notes.join(" ")).contains(&words(note))
     }
 
-    /// Rounds of work since the operator last renewed them. A round that a rate limit cut short is free.
+    /// Rounds of work since the operator last renewed them. A round is free if a rate limit cut it short, or the
+    /// merge queue asked for it.
     pub fn rounds(&self) -> u32 {
         let local = self.local();
         let counts = |run: &Run| {
             let cut_short = run.rate_limited_until.is_some() || (run.started_at.is_none() && !run.state.is_live());
-            run.spec.carries && Some(run.queued_at) >= local.renewed && !cut_short
+            matches!(run.spec.job, Job::Attempt { is_free: false, .. })
+                && Some(run.queued_at) >= local.renewed
+                && !cut_short
         };
         let ours = self.history().runs.iter().filter(|run| counts(run)).count() as u32;
         let begun = matches!(self.state, State::Running | State::Verifying | State::Failed);
         let theirs = self.resume_count.unwrap_or(0).saturating_add(begun.into()).max(self.attempts.unwrap_or(0));
-        ours.max(theirs.saturating_sub(local.forgiven))
+        ours.max(theirs.saturating_sub(local.attempts_before_renewal))
     }
 
     /// A state in the operator's words: `ready`, `waiting`, `stuck`, `approve`, or the file's own unknown word.
@@ -215,11 +243,15 @@ impl TaskView {
         history.worked.max(history.local.sent_back).max(round) > Some(moment)
     }
 
-    /// The newest verdict of this kind, if it is about the work as it now stands. One that was asked to leave a
-    /// level out does not answer an earlier failure of that level.
+    /// The newest verdict of this kind, if it is about the work as it now stands. Ours come before any file, and a
+    /// verdict that was asked to leave a level out does not answer an earlier failure of that level.
     pub fn standing_verdict(&self, method: Method) -> Option<&RecordedVerdict> {
         let of_kind = self.history().verdicts.iter().filter(|verdict| verdict.method == method);
         let standing = of_kind.take_while(|verdict| !self.tried_since(verdict.at));
+        let is_ours = |verdict: &RecordedVerdict| verdict.origin != Origin::File;
+        let unreadable = method == Method::Checks && self.history().unreadable_verdict.is_some();
+        let only_ours = unreadable || standing.clone().any(is_ours);
+        let standing = standing.filter(move |verdict| is_ours(verdict) || !only_ours);
         let newest = standing.clone().next()?;
         if !newest.leaves_any_out() {
             return Some(newest);
@@ -237,6 +269,20 @@ impl TaskView {
     pub fn standing_failure(&self) -> Option<&RecordedVerdict> {
         let standing = [Method::Checks, Method::Review].into_iter().filter_map(|method| self.standing_verdict(method));
         standing.filter(|verdict| verdict.grade == Grade::Fail).max_by_key(|verdict| verdict.at)
+    }
+
+    /// What a verdict file has against the work since it last passed. That overrules no verdict of ours, but the checks
+    /// run again before the work is accepted.
+    pub fn dissent(&self, now: Time) -> Option<String> {
+        let history = self.history();
+        if let Some(problem) = &history.unreadable_verdict {
+            return Some(format!("its newest verdict cannot be read: {problem}"));
+        }
+        let ours = self.standing_verdict(Method::Checks).filter(|ours| ours.origin != Origin::File)?;
+        let later =
+            history.verdicts.iter().find(|file| file.origin == Origin::File && (ours.at..=now).contains(&file.at))?;
+        let disagrees = later.grade == Grade::Fail && ours.grade != Grade::Fail;
+        disagrees.then(|| format!("our checks passed, but {} says FAIL: {}", later.file.display(), later.why()))
     }
 
     /// When its flight began, and one and a half times its timeout.

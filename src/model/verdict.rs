@@ -67,6 +67,8 @@ pub struct Verdict {
     pub port_conflicts: Vec<String>,
     /// As written. It may list levels that had nothing to run, so it does not lower the grade.
     pub skipped_levels: Vec<String>,
+    /// The new test files that pass without the rest of the change too, and so prove nothing about it.
+    pub weak_tests: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,6 +80,21 @@ pub struct Level {
     pub summary: String,
     pub exit_code: Option<i32>,
     pub flaky: bool,
+    #[serde(default)]
+    pub coverage: Coverage,
+}
+
+/// Whether a level checked what there was to check.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Coverage {
+    /// It did, or there was nothing to check.
+    #[default]
+    Full,
+    /// `verify --levels` left it out.
+    NotAskedFor,
+    /// Something stood in the way. That is never a full pass.
+    Hindered,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -167,8 +184,7 @@ impl Verdict {
     }
 
     pub fn leaves_out(&self, number: u8) -> bool {
-        self.level(number)
-            .is_some_and(|level| level.status == LevelStatus::Skip && level.summary == Level::NOT_ASKED_FOR)
+        self.level(number).is_some_and(|level| level.coverage == Coverage::NotAskedFor)
     }
 
     pub fn failed_level(&self) -> Option<&Level> {

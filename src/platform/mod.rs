@@ -2,6 +2,7 @@
 
 pub mod command;
 pub mod files;
+pub mod folder;
 pub mod process;
 
 use std::time::SystemTime;

@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -91,6 +91,12 @@ pub fn this_process() -> Process {
 /// A zombie is dead.
 pub fn is_alive(process: Process) -> bool {
     row(process.pid).is_some_and(|row| row.process == process && !row.zombie)
+}
+
+/// Whether some process holds a lock on this file or folder. That vouches for a process that we cannot see, as from
+/// inside an agent's sandbox.
+pub fn is_held(path: &Path) -> bool {
+    fs::File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
 }
 
 /// The path of our own program, even after an upgrade has replaced the file.

@@ -5,11 +5,12 @@ use std::io::BufReader;
 
 use anyhow::Result;
 
-use super::{is_held, queue};
+use super::queue;
 use crate::agents::transcript::{self, StreamSummary};
 use crate::git;
 use crate::model::{Agent, Process, Run, RunState, Time, one_line};
-use crate::platform::{now, process};
+use crate::platform::now;
+use crate::platform::process::{self, is_held};
 use crate::store::Store;
 
 /// Ends the runs whose supervisors have vanished. Whatever such a run left running is killed first, so that it
@@ -63,8 +64,10 @@ pub(super) fn record(store: &Store, mut run: Run, now: Time) -> Result<()> {
     run.ended_at = Some(now);
     discount_earlier_runs(store, &mut run)?;
     run.reason = one_line(&run.reason).chars().take(500).collect();
-    if let Some(worktree) = run.worktree.as_mut().filter(|worktree| worktree.changed.is_none()) {
-        worktree.changed = if run.spec.kind.edits() { git::has_changed(worktree).ok() } else { Some(false) };
+    if let Some(worktree) = &run.worktree
+        && run.changed.is_none()
+    {
+        run.changed = if run.spec.kind.edits() { git::has_changed(worktree).ok() } else { Some(false) };
     }
     store.write(|tables| match tables.get::<Run>(&run.id)? {
         Some(stored) if stored.state.is_live() => tables.put(&run.id, &run),

@@ -89,7 +89,7 @@ pub fn wait(store: &Store, id: RunId) -> Result<Run> {
 pub fn prune(store: &Store, before: Time) -> Result<()> {
     let mut old = store.read(|tables| tables.all::<Run>())?;
     old.retain(|run| {
-        run.settled
+        run.reconciled
             && run.ended_at.is_some_and(|ended| ended < before)
             && run.worktree.as_ref().is_none_or(|worktree| !worktree.path.exists())
     });
@@ -115,8 +115,4 @@ fn hold(path: &Path) -> std::io::Result<File> {
     let file = File::open(path)?;
     file.lock()?;
     Ok(file)
-}
-
-fn is_held(path: &Path) -> bool {
-    File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
 }

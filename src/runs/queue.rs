@@ -109,7 +109,7 @@ fn admitted(live: &[Run]) -> Vec<RunId> {
                 |other: &Run| std::iter::successors(parent(run), |run| parent(run)).any(|it| it.id == other.id);
             let task_is_busy = live.iter().any(|other| {
                 let ahead = other.id < run.id || has_slot(other);
-                ahead && run.spec.task.is_some() && other.spec.task == run.spec.task && !is_ancestor(other)
+                ahead && run.spec.task().is_some() && other.spec.task() == run.spec.task() && !is_ancestor(other)
             });
             if !task_is_busy && run.spec.role_max_runs.is_none_or(|limit| in_role < limit as usize) {
                 holders.push(run);
@@ -122,7 +122,7 @@ fn admitted(live: &[Run]) -> Vec<RunId> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{RunSpec, TaskKey, Time};
+    use crate::model::{Job, RunSpec, TaskKey, Time};
 
     /// Runs numbered from 1, of which the first `holding` have a slot, with room for two.
     fn runs(total: u64, holding: u64) -> Vec<Run> {
@@ -151,14 +151,14 @@ mod tests {
         assert_eq!(starting(&live), [3]);
 
         let mut live = runs(3, 1);
-        live[..2].iter_mut().for_each(|run| run.spec.task = Some(TaskKey::new("kenaz", "T-1")));
+        live[..2].iter_mut().for_each(|run| run.spec.job = Job::Review { task: TaskKey::new("kenaz", "T-1") });
         assert_eq!(starting(&live), [3]);
     }
 
     #[test]
     fn a_parent_lends_its_slot_to_one_child_at_a_time() {
         let mut live = runs(5, 2);
-        live[0].spec.task = Some(TaskKey::new("kenaz", "T-1"));
+        live[0].spec.job = Job::Review { task: TaskKey::new("kenaz", "T-1") };
         live[3].spec = RunSpec { parent: Some(RunId(1)), role_max_runs: Some(2), ..live[0].spec.clone() };
         live[4].spec.parent = Some(RunId(1));
         assert_eq!(starting(&live), [4]);

@@ -16,7 +16,7 @@ use super::ending::{read_account, record, remains};
 use super::{folder, get, hold, queue};
 use crate::agents::transcript::StreamSummary;
 use crate::git::{self, Checkout};
-use crate::model::{Run, RunId, RunKind, RunPlace, RunState, Verdict, brief, one_line, some_of};
+use crate::model::{Job, Run, RunId, RunKind, RunPlace, RunState, Verdict, brief, one_line, some_of};
 use crate::platform::now;
 use crate::platform::process::{self, Signals};
 use crate::store::Store;
@@ -111,7 +111,7 @@ impl Supervisor<'_> {
         let to_tidy = checkout.as_ref().filter(|checkout| self.run.spec.kind == RunKind::Verify && checkout.is_clean());
         let prompt = File::open(self.run.prompt_file()).context("cannot read the prompt")?;
         let pid = self.start(&self.run.spec.command.clone(), prompt.into())?;
-        if self.run.spec.announces_start {
+        if matches!(self.run.spec.job, Job::Attempt { announces_start: true, .. }) {
             // In a process of its own, so that this one never holds the project in memory while it waits.
             *self.announcer =
                 Command::new(process::own_program()?).arg("-C").arg(self.root).arg("reconcile").spawn().ok();
@@ -140,7 +140,7 @@ impl Supervisor<'_> {
             // Without a worktree nothing shows whether it found another way.
             None => ensure!(!outcome.was_denied_an_edit(), "it could not make its changes"),
         }
-        self.run.review = judge.verdict(self.run, self.result().as_deref())?;
+        self.run.verdict = judge.verdict(self.run, self.result().as_deref())?;
         Ok(())
     }
 
@@ -155,7 +155,7 @@ impl Supervisor<'_> {
     /// `None` if the run wants no worktree, or the project has no commit to make one from.
     fn prepare_worktree(&mut self) -> Result<Option<Checkout>> {
         let spec = self.run.spec.clone();
-        let (RunPlace::Worktree { setup }, Some(task)) = (&spec.place, &spec.task) else { return Ok(None) };
+        let (RunPlace::Worktree { setup, .. }, Some(task)) = (&spec.place, spec.task()) else { return Ok(None) };
         if !git::is_repository(self.root) {
             return Ok(None);
         }
@@ -206,7 +206,7 @@ impl Supervisor<'_> {
         let _ = log.try_lock();
         command.args(args).current_dir(&dir).process_group(0).stdin(input).stdout(log.try_clone()?).stderr(log);
         command.env("PWD", &dir).env("SWARMDECK_PROJECT", self.root).env("SWARMDECK_RUN_ID", run.id.to_string());
-        command.env("SWARMDECK_TASK_ID", run.spec.task.as_ref().map_or("", |task| task.id()));
+        command.env("SWARMDECK_TASK_ID", run.spec.task().map_or("", |task| task.id()));
         command.env("SWARMDECK_RESULT", run.result_file());
         let pid = command.spawn().map(|child| child.id()).map_err(|error| match error.kind() {
             ErrorKind::NotFound => anyhow!("cannot start {program}: there is no such program"),
@@ -267,15 +267,15 @@ impl Supervisor<'_> {
     }
 
     fn hand_in(&mut self, checkout: &Checkout, outcome: &StreamSummary) -> Result<()> {
-        let Run { id, spec, worktree, .. } = &mut *self.run;
-        let task = spec.task.as_ref().map_or("", |task| task.id());
+        let Run { id, spec, worktree, changed, .. } = &mut *self.run;
+        let task = spec.task().map_or("", |task| task.id());
         let subject = format!("{task}: {}", spec.title);
         checkout.hand_in(
             &format!("{}\n\nHanded in by {} in run {id}.", one_line(&subject), one_line(&spec.role)),
-            &spec.task_file,
+            Path::new(""),
         )?;
         if let Some(worktree) = worktree {
-            let changed = *worktree.changed.insert(git::has_changed(worktree)?);
+            let changed = *changed.insert(git::has_changed(worktree)?);
             // An agent that was refused its tools says so politely, and exits 0.
             ensure!(changed || outcome.denied.is_empty(), "it changed nothing");
         }

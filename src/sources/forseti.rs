@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::record::{self, folders, has_extension};
 use super::syntax::{Fields, FromNode, Node, Syntax};
 use super::{Interest, Location, Source};
-use crate::model::{Document, Fact, Fault, Grade, Level, LevelStatus, Text, Verdict, plain_word};
+use crate::model::{Coverage, Document, Fact, Fault, Grade, Level, LevelStatus, Text, Verdict, plain_word};
 
 pub struct Forseti;
 
@@ -62,6 +62,7 @@ fn verdict(path: &Path, mut fields: Fields) -> Result<Verdict, Fault> {
         commit: fields.or_empty(&["commit_sha"]),
         levels: fields.records(&["level_results"]).into_iter().zip(1..=u8::MAX).map(level).collect(),
         evidence: fields.list(&["evidence_paths"]),
+
         ..Verdict::default()
     };
     if let Some(mut notes) = fields.record(&["environment_notes"]) {
@@ -73,13 +74,16 @@ fn verdict(path: &Path, mut fields: Fields) -> Result<Verdict, Fault> {
 }
 
 fn level((mut fields, position): (Fields, u8)) -> Level {
+    let summary: String = fields.or_empty(&["summary"]);
     Level {
+        // The format has no field for this.
+        coverage: if summary == Level::NOT_ASKED_FOR { Coverage::NotAskedFor } else { Coverage::Full },
         level: fields.get::<u32>(&["level"]).and_then(|level| level.try_into().ok()).unwrap_or(position),
         // A result that we cannot read is not evidence of success.
         status: fields.get(&["status"]).unwrap_or(LevelStatus::Fail),
         duration_ms: fields.get::<f64>(&["duration_ms"]).map(|millis| millis as u64),
         tool: fields.list::<Text>(&["tool_used"]).join(", ").into(),
-        summary: fields.or_empty(&["summary"]),
+        summary,
         exit_code: fields.get(&["exit_code"]),
         flaky: fields.or_empty(&["flaky_detected"]),
     }

@@ -20,7 +20,7 @@ use record::ForsetiRecord;
 use runner::Runner;
 pub use scope::Scope;
 
-use crate::model::{Grade, Level, LevelStatus, Verdict, VerifyJob, brief, one_line};
+use crate::model::{Coverage, Grade, Level, LevelStatus, Verdict, VerifyJob, brief, one_line};
 use crate::platform;
 
 /// Runs the checks in the current folder, and writes the evidence and then the verdict under the project's root.
@@ -57,7 +57,8 @@ pub fn run(job: &VerifyJob) -> Result<Verdict> {
         // A level that was cut short has not failed.
         runner.go_on()?;
         let elapsed = started.elapsed();
-        let level = Level { level: number, duration_ms: Some(elapsed.as_millis() as u64), ..outcome.level };
+        let coverage = if job.levels.contains(&number) { Coverage::Full } else { Coverage::NotAskedFor };
+        let level = Level { level: number, coverage, duration_ms: Some(elapsed.as_millis() as u64), ..outcome.level };
         println!("Level {number} {} in {}: {}", level.status, brief(elapsed), one_line(&level.summary));
         if outcome.hindered {
             let how = if level.status == LevelStatus::Skip { " was skipped" } else { "" };
@@ -102,7 +103,16 @@ struct LevelOutcome {
 impl LevelOutcome {
     fn new(status: LevelStatus, tool: &str, exit_code: Option<i32>, summary: impl Into<String>) -> LevelOutcome {
         let (tool, summary) = (tool.into(), summary.into());
-        let level = Level { level: 0, status, duration_ms: None, tool, summary, exit_code, flaky: false };
+        let level = Level {
+            level: 0,
+            status,
+            duration_ms: None,
+            tool,
+            summary,
+            exit_code,
+            flaky: false,
+            coverage: Coverage::Full,
+        };
         LevelOutcome { level, hindered: false }
     }
 

@@ -5,7 +5,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::model::{Finding, Grade, Method, RunId, Time, Verdict, digest, one_line, sha256};
@@ -15,14 +14,14 @@ const LARGEST_FILE: u64 = 16 << 20;
 const SCORES: [&str; 3] = ["completeness", "executability", "compatibility"];
 
 /// What one reviewing run must echo for its result to count.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Challenge {
     run: RunId,
     /// Absent when the task changed no file that can be read.
     question: Option<Question>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 struct Question {
     file: PathBuf,
     /// The line to quote. Without one, the answer is the file's SHA-256.
@@ -222,7 +221,7 @@ mod tests {
     fn a_role_that_cannot_run_commands_quotes_a_line() {
         let challenge = challenged(false);
         assert!(challenge.instructions().contains("the text of line 2 of a.rs"));
-        assert!(!serde_json::to_string(&challenge).unwrap().contains("price"));
+        assert!(!format!("{challenge:?}").contains("price"));
         let grade = |proof| {
             let result = json!({"run_id": "r-7", "proof": proof, "findings": []}).to_string();
             judge(Some(result.as_bytes()), &challenge, "T-1", Time(0)).grade()

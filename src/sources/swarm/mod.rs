@@ -79,9 +79,9 @@ fn is_board(root: &Node) -> bool {
 
 fn board(mut fields: Fields) -> Result<Document, Fault> {
     let root = fields.node;
-    let epoch = fields.or_empty(&["run_id"]);
+    let board_run = fields.or_empty(&["run_id"]);
     let Some(records) = record::tasks_of(&mut fields)? else {
-        return Ok(Document { epoch, ..record::board(Vec::new()) });
+        return Ok(Document { board_run, ..record::board(Vec::new()) });
     };
     let mut config = fields.record(&["config"]);
     let timeout = config.as_mut().and_then(|config| config.get::<Duration>(&["worker_timeout_seconds"]));
@@ -95,7 +95,7 @@ fn board(mut fields: Fields) -> Result<Document, Fault> {
         read_metadata(&mut record);
         tasks.push(record.finish());
     }
-    Ok(Document { epoch, ..record::board(tasks) })
+    Ok(Document { board_run, ..record::board(tasks) })
 }
 
 fn read_metadata(Record { fields, details, .. }: &mut Record) {

@@ -53,14 +53,16 @@ fn parse(text: &str, zone: &impl TimeZone) -> Option<Time> {
     let number = text.strip_prefix("/Date(").and_then(|rest| rest.strip_suffix(")/")).unwrap_or(text);
     let is_compact_date = matches!(text.len(), 8 | 14) && text.starts_with("20") && !text.contains('.');
     match number.parse::<f64>() {
-        Ok(epoch) if !is_compact_date => from_epoch(epoch),
+        Ok(board_run) if !is_compact_date => from_epoch(board_run),
         _ => written(text, zone).or_else(|| Some(Time(DateTime::parse_from_rfc2822(text).ok()?.timestamp_millis()))),
     }
 }
 
 /// The size of the number tells seconds from milli-, micro- and nanoseconds.
-fn from_epoch(epoch: f64) -> Option<Time> {
-    let millis = [epoch * 1e3, epoch, epoch / 1e3, epoch / 1e6].into_iter().find(|millis| millis.abs() < 1e14)?;
+fn from_epoch(board_run: f64) -> Option<Time> {
+    let millis = [board_run * 1e3, board_run, board_run / 1e3, board_run / 1e6]
+        .into_iter()
+        .find(|millis| millis.abs() < 1e14)?;
     Some(Time(millis.round() as i64))
 }
 

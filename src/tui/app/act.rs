@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::*;
 use crate::actions::Action;
 use crate::engine::{Failure, Receipt};
-use crate::model::{AttentionKind, Draft, Plan, PlanOrigin, RunKind, State, some_of};
+use crate::model::{AttentionKind, Draft, Plan, PlanOrigin, RunKind, State, Target, TaskView, Text, some_of};
 use crate::tui::jobs::{Job, Revising};
 use crate::tui::sheets::Link;
 
@@ -33,8 +33,13 @@ impl App {
             }
             (Command::Resume, _) => self.on_tasks(None, Action::Resume),
             (Command::Stop, _) => match self.focus().map(|item| self.thing(item)) {
-                Some(Thing::Run(run)) => self.propose(Wish::of(project, Action::Stop(vec![run.id.to_string().into()]))),
-                _ => self.on_tasks(None, Action::Stop),
+                Some(Thing::Run(run)) => self.propose(Wish::of(project, Action::Stop(vec![Target::Run(run.id)]))),
+                _ => {
+                    let targets = |tasks: &[&TaskView]| tasks.iter().map(|task| Target::Task(task.key())).collect();
+                    self.wish(|tasks| vec![Action::Stop(targets(tasks))])
+                        .into_iter()
+                        .for_each(|wish| self.propose(wish));
+                }
             },
             (Command::Verify, _) => self.on_tasks(None, |ids| Action::Verify { ids, levels: Vec::new() }),
             (Command::Block, _) => self.on_tasks(Some(Field::Note), |ids| Action::Block { ids, note: note() }),

@@ -98,7 +98,7 @@ impl App {
             (Thing::Plan(plan), _) if plan.state == PlanState::Pending => {
                 vec![hint(Approve), called(Reject, "send back"), called(Revise, "edit"), called(Dispatch, "critic")]
             }
-            (Thing::Journal(entry), _) if !entry.traces.is_empty() => vec![hint(Undo)],
+            (Thing::Journal(entry), _) if !entry.undo_records.is_empty() => vec![hint(Undo)],
             (Thing::Run(run), _) if run.state.is_live() => vec![hint(Stop)],
             (Thing::Verdict(_), Some(entry)) if entry.state == State::Failed => {
                 vec![called(Reject, "send back"), hint(Verify), hint(Resume)]

@@ -286,5 +286,5 @@ fn plan_stamp<'a>(snapshot: &'a Snapshot, plan: &'a Plan) -> impl std::fmt::Debu
     let tasks = members.iter().fold(0u64, |all, &at| all.rotate_left(1) ^ snapshot.tasks[at].fingerprint);
     let critic = snapshot.critic(plan);
     let own = (plan.content.as_ref().map(|content| &content.hash), plan.state, &plan.broken, &plan.note, plan.since);
-    (own, tasks, critic.map(|run| (run.id, run.state, run.settled)), snapshot.tasks.len(), snapshot.roles.len())
+    (own, tasks, critic.map(|run| (run.id, run.state, run.reconciled)), snapshot.tasks.len(), snapshot.roles.len())
 }

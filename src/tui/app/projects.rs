@@ -152,7 +152,7 @@ impl Item {
     pub fn task(self, snapshot: &Snapshot) -> Option<Item> {
         let index = match self.within(snapshot) {
             Thing::Task(_) => self.index(),
-            Thing::Run(run) => snapshot.position_of(run.spec.task.as_ref()?)?,
+            Thing::Run(run) => snapshot.position_of(run.spec.task()?)?,
             Thing::Verdict(verdict) => verdict.task_index?,
             Thing::Journal(entry) => snapshot.position_of(entry.tasks.first()?)?,
             Thing::Plan(_) => return None,

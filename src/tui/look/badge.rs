@@ -55,7 +55,7 @@ impl Theme {
     }
 
     pub fn run(&self, run: &Run) -> Badge<'static> {
-        if run.grade == Some(Grade::Fail) {
+        if run.grade() == Some(Grade::Fail) {
             return Badge { glyph: glyphs::grade(Grade::Fail), word: "gave FAIL", style: self.failed };
         }
         let style = match run.state {

@@ -4,14 +4,13 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::{Link, Sheet, ago, joined, task, when};
-use crate::model::*;
+use crate::model::{Agent, Evidence, JournalEntry, JournalOutcome, Role, Run, RunState, Snapshot, brief, dollars};
 use crate::tui::app::{App, Item, Kind};
 use crate::tui::text::{pad, pad_left};
 
 pub fn run(sheet: &mut Sheet, app: &App, run: &Run, full: bool) {
     let (theme, spec) = (sheet.theme, &run.spec);
-    let subject =
-        spec.task.as_ref().map(TaskKey::id).or(spec.plan.as_deref()).map(|id| format!("{id} ")).unwrap_or_default();
+    let subject = spec.subject().map(|id| format!("{id} ")).unwrap_or_default();
     sheet.title = format!("{}  {} on {subject}{}", run.id, spec.role, spec.title);
     sheet.aside = spec.agent.map(|agent| agent.name().into()).unwrap_or_default();
     let time = match run.elapsed(app.now).map(brief) {

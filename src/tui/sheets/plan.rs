@@ -29,7 +29,7 @@ pub fn describe(sheet: &mut Sheet, app: &App, item: Item, plan: &Plan) {
     if !plan.note.is_empty() {
         sheet.field_of("Note", vec![Span::raw(&plan.note)], 2);
     }
-    let critique = app.snapshot(item).critic(plan).and_then(|run| run.review.as_ref());
+    let critique = app.snapshot(item).critic(plan).and_then(|run| run.verdict.as_ref());
     if let Some(findings @ [worst, ..]) = critique.map(|review| &review.findings[..]) {
         sheet.alarm("Critic", sheet.theme.decide, &format!("{}: {worst}", count(findings.len(), "finding")), 1);
     }
@@ -112,7 +112,7 @@ fn checks(sheet: &mut Sheet, checks: &[PlanCheck]) {
 
 fn critique(sheet: &mut Sheet, run: &Run) {
     sheet.section("CRITIC", &format!("{}, run {}", run.spec.role, run.id));
-    match &run.review {
+    match &run.verdict {
         Some(review) if review.findings.is_empty() => sheet.text("✓ it found nothing to object to", sheet.theme.muted),
         Some(review) => {
             let mut findings: Vec<&Finding> = review.findings.iter().collect();

@@ -6,7 +6,10 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::Canvas;
-use crate::model::*;
+use crate::model::{
+    Grade, JournalOutcome, Method, Plan, PlanOrigin, PlanState, Run, RunKind, RunState, State, TaskView, Time, brief,
+    count, dollars,
+};
 use crate::tui::app::{Item, Listing, Thing};
 use crate::tui::look::{Badge, glyphs};
 use crate::tui::sheets::when;
@@ -87,14 +90,14 @@ impl<'a> Canvas<'a> {
                 (theme.plan(plan), plan.id.to_string(), plan.title.as_str().into(), plan.state != PlanState::Pending)
             }
             Thing::Run(run) => {
-                let subject = run.spec.task.as_ref().map(TaskKey::id).or(run.spec.plan.as_deref());
+                let subject = run.spec.subject();
                 let title =
                     subject.map_or(run.spec.title.as_str().into(), |id| format!("{id} {}", run.spec.title).into());
                 (
                     theme.run(run),
                     run.id.to_string(),
                     title,
-                    run.state == RunState::Succeeded && run.grade != Some(Grade::Fail),
+                    run.state == RunState::Succeeded && run.grade() != Some(Grade::Fail),
                 )
             }
             Thing::Verdict(verdict) => {

@@ -95,7 +95,7 @@ fn a_review_counts_only_with_proof_that_the_change_was_read() {
         let is_told = "[ $(grep -c -e '^    +work$' -e 'SHA-256 of made.txt') = 2 ]";
         night.agent("reviewer", &format!("{is_told} && echo '{result}' > \"$SWARMDECK_RESULT\""));
         night.ok(&["dispatch", "T-1", "--role", "reviewer"]);
-        assert_eq!(night.ended(id, Succeeded).review.unwrap().grade(), grade);
+        assert_eq!(night.ended(id, Succeeded).verdict.unwrap().grade(), grade);
     }
 }
 
@@ -109,7 +109,7 @@ fn a_critic_returns_findings_or_fails() {
 
     night.agent("agent", r#"echo '{"findings": [{"severity": "P0", "message": "no backup"}]}' > "$SWARMDECK_RESULT""#);
     night.ok(&["dispatch", plan.trim(), "--role", "critic"]);
-    assert_eq!(night.ended(2, Succeeded).review.unwrap().findings[0].to_string(), "P0 no backup");
+    assert_eq!(night.ended(2, Succeeded).verdict.unwrap().findings[0].to_string(), "P0 no backup");
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn accepted_work_reaches_dependants_and_never_the_operators_checkout() {
 
     let worktree = night.hand_in("T-1", 1);
     assert!(worktree.path.starts_with(night.store().dir()));
-    assert_eq!(worktree.changed, Some(true));
+    assert_eq!(night.runs()[0].changed, Some(true));
     night.ok(&["accept", "T-1"]);
     assert_eq!(night.integrated("shared.txt"), "start\nT-1\n");
     assert!(!worktree.path.exists() && git::head(&night.root, &worktree.branch).is_none());
@@ -111,9 +111,10 @@ fn a_retry_finds_the_unfinished_work_and_the_set_up_done() {
 
     night.agent("setup", "echo once >> built");
     night.dispatch("T-1");
-    assert_eq!(night.ended(2, Failed).worktree.unwrap().changed, Some(true));
+    assert_eq!(night.ended(2, Failed).changed, Some(true));
     night.agent("agent", "cat built work.txt");
-    assert_eq!(night.hand_in("T-1", 3).changed, Some(true));
+    night.hand_in("T-1", 3);
+    assert_eq!(night.runs()[2].changed, Some(true));
     assert_eq!(night.read(night.runs()[2].log()), "once\nhalf\n");
 }
 
@@ -124,7 +125,7 @@ fn a_deleted_worktree_comes_back_with_its_commits() {
     night.agent("agent", "cat shared.txt");
     night.ok(&["dispatch", "T-1", "--force"]);
     let run = night.ended(2, Succeeded);
-    assert_eq!((night.read(run.log()).as_str(), run.worktree.unwrap().changed), ("T-1\n", Some(false)));
+    assert_eq!((night.read(run.log()).as_str(), run.changed), ("T-1\n", Some(false)));
 }
 
 #[test]
@@ -139,7 +140,7 @@ fn work_on_a_branch_of_the_agents_own_is_handed_in() {
 fn a_task_that_changed_nothing_can_be_accepted() {
     let night = repository(1, "", "true");
     let worktree = night.hand_in("T-1", 1);
-    assert_eq!(worktree.changed, Some(false));
+    assert_eq!(night.runs()[0].changed, Some(false));
     night.ok(&["accept", "T-1"]);
     assert!(!worktree.path.exists());
 }

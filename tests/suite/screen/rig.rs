@@ -75,16 +75,20 @@ impl Scene {
             let log = self.real(&run.log()).metadata().unwrap();
             (run.id, LogProgress { bytes: log.len(), at: log.modified().unwrap().into() })
         });
-        let mut snapshot = Snapshot::infer(Inputs {
-            project: self.project.clone().into(),
-            files: &files,
-            records: &records,
-            plan_files: &Default::default(),
-            output: output.collect(),
-            exists: &|path| workspace.has(path),
-            suspensions: &[],
-            now,
-        });
+        let mut snapshot = Snapshot::infer(
+            Inputs {
+                project: self.project.clone().into(),
+                files: &files,
+                records: &records,
+                plan_files: &Default::default(),
+                output: output.collect(),
+                exists: &|path| workspace.has(path),
+                suspensions: &[],
+                now,
+                surroundings: Default::default(),
+            },
+            |_| Default::default(),
+        );
         let places = workspace.looked().into_iter().filter(|(_, path, _)| path.is_relative());
         snapshot.looked = places.map(|(source, path, found)| SearchedPlace { source, path, found }).collect();
         (self.touch)(&mut snapshot);

@@ -141,8 +141,8 @@ pub fn busy() -> Scene {
             message: "nothing says when the old ledger is dropped".into(),
             ..Finding::default()
         }];
-        (run.spec.task, run.spec.plan, run.spec.role) = (None, Some("p-1".into()), "critic".into());
-        (run.state, run.ended_at, run.review) =
+        (run.spec.job, run.spec.role) = (Job::Critique { plan: "p-1".into() }, "critic".into());
+        (run.state, run.ended_at, run.verdict) =
             (RunState::Succeeded, Some(ago(12 * MINUTE)), Some(Verdict { findings, ..Verdict::default() }));
     });
     journal(
@@ -242,12 +242,16 @@ fn run(
     change: impl FnOnce(&mut Run),
 ) {
     let spec = RunSpec {
-        task: Some(TaskKey::new("kenaz", task)),
+        job: Job::Attempt {
+            task: TaskKey::new("kenaz", task),
+            announces_start: false,
+            is_free: false,
+            scope_paths: Vec::new(),
+        },
         title: title.into(),
         role: "executor".into(),
         command: vec!["./agent".into(), task.into()],
         timeout: Duration::from_hours(2),
-        carries: true,
         ..RunSpec::default()
     };
     let (id, dir) = (RunId(id), format!("{ROOT}/runs/{id}").into());
@@ -261,7 +265,7 @@ fn run(
         ..Run::default()
     };
     change(&mut run);
-    run.settled = !run.state.is_live();
+    run.reconciled = !run.state.is_live();
     scene.file(&format!("runs/{}/output.log", id.0), quiet, output);
     scene.records.runs.insert(id, run.into());
 }
