@@ -19,7 +19,7 @@ pub struct Config {
     pub untrusted: Option<Untrusted>,
 }
 
-/// `$XDG_CONFIG_HOME/swarmdeck`.
+/// `$XDG_CONFIG_HOME/swarmdeck`. `None` for a user without a home folder, who has no configuration.
 pub fn user_folder() -> Option<PathBuf> {
     Some(etcetera::base_strategy::Xdg::new().ok()?.config_dir().join("swarmdeck"))
 }
@@ -43,7 +43,9 @@ pub fn load(root: &Path, trust: Option<&Trust>) -> Result<Config, Problem> {
             let sections: Vec<_> =
                 project.keys().filter(|key| !HARMLESS.contains(&key.as_str())).map(Into::into).collect();
             project.retain(|key, _| HARMLESS.contains(&key));
-            untrusted = (!sections.is_empty()).then_some(Untrusted { text, hash, sections, roles });
+            if !sections.is_empty() {
+                untrusted = Some(Untrusted { text, hash, sections, roles });
+            }
         }
         lay_over(&mut table, project);
     }
@@ -54,6 +56,7 @@ pub fn load(root: &Path, trust: Option<&Trust>) -> Result<Config, Problem> {
 pub fn blame(root: Option<&Path>, key: &str, message: String) -> Problem {
     let project = root.map(|root| (root.join(PROJECT_FILE), PROJECT_FILE.into()));
     let place = project.into_iter().chain(user_file().map(|file| (file.clone(), file))).find_map(|(path, name)| {
+        // A file that cannot be read is reported by `load`. Here it only leaves the fault without a line.
         let (text, _) = read(&path, &name).ok()??;
         let offset = toml::de::DeTable::parse(&text).ok()?.get_ref().get(key)?.span().start;
         Some((line_at(&text, offset), name))
@@ -63,13 +66,14 @@ pub fn blame(root: Option<&Path>, key: &str, message: String) -> Problem {
 }
 
 fn user_table() -> Result<Table, Problem> {
-    let read = user_file().map(|file| read(&file, &file)).transpose()?;
-    Ok(read.flatten().map(|(_, table)| table).unwrap_or_default())
+    let Some(file) = user_file() else { return Ok(Table::new()) };
+    Ok(read(&file, &file)?.map_or_else(Table::new, |(_, table)| table))
 }
 
 fn settings(table: Table) -> Result<Settings, Problem> {
     let mut settings: Settings = table.try_into().map_err(|error| explain("", &error).in_file(PROJECT_FILE))?;
     for path in settings.projects.iter_mut().chain(&mut settings.sources) {
+        // Without a home folder the `~` stays, and the path is reported as missing.
         if let (Ok(rest), Ok(home)) = (path.strip_prefix("~"), etcetera::home_dir()) {
             *path = home.join(rest);
         }
@@ -80,7 +84,8 @@ fn settings(table: Table) -> Result<Settings, Problem> {
 /// Each file is checked by itself, because only then can a fault be given its line.
 fn read(path: &Path, name: &Path) -> Result<Option<(String, Table)>, Problem> {
     let bytes = match std::fs::metadata(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        // A link to nothing is an error: taking it for no file would drop the limits that it was meant to set.
+        Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => return Ok(None),
         Ok(found) if !found.is_file() || found.len() > 1 << 20 => Err("it is not a regular file of under 1 MiB".into()),
         _ => std::fs::read(path).map_err(|error| error.to_string()),
     };
@@ -98,19 +103,19 @@ fn read(path: &Path, name: &Path) -> Result<Option<(String, Table)>, Problem> {
 
 /// A TOML error with its line and, for an unknown name, the nearest valid one.
 pub fn explain(text: &str, error: &toml::de::Error) -> Fault {
-    let line = error.span().filter(|_| !text.is_empty()).map(|span| line_at(text, span.start));
+    let line = if text.is_empty() { None } else { error.span().map(|span| line_at(text, span.start)) };
     let message = error.message().trim();
     // serde quotes the unknown name first, and then each valid one.
     let mut quoted = message.split('`').skip(1).step_by(2);
-    let unknown = quoted.next().filter(|_| message.starts_with("unknown "));
-    let closeness = |name: &&str| (strsim::jaro_winkler(unknown.unwrap_or_default(), name) * 1000.0) as u32;
-    match (unknown, quoted.max_by_key(closeness)) {
-        (Some(unknown), Some(nearest)) => {
-            let what = if message.starts_with("unknown field") { "key" } else { "value" };
-            Fault::new(line, format!("unknown {what} `{unknown}`; the nearest valid one is `{nearest}`"))
-        }
-        _ => Fault::new(line, message),
+    let closeness = |unknown: &str, valid: &str| (strsim::jaro_winkler(unknown, valid) * 1000.0) as u32;
+    if message.starts_with("unknown ")
+        && let Some(unknown) = quoted.next()
+        && let Some(nearest) = quoted.max_by_key(|valid| closeness(unknown, valid))
+    {
+        let what = if message.starts_with("unknown field") { "key" } else { "value" };
+        return Fault::new(line, format!("unknown {what} `{unknown}`; the nearest valid one is `{nearest}`"));
     }
+    Fault::new(line, message)
 }
 
 fn lay_over(base: &mut Table, over: Table) {

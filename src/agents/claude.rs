@@ -6,10 +6,10 @@ use super::Invocation;
 use super::transcript::{AgentEvent, ItemKind, call, list, sum, text};
 use crate::model::{Time, Usage};
 
-pub(super) fn command(call: &Invocation) -> Vec<String> {
-    let mode = call.mode("acceptEdits", "plan");
+pub(super) fn command(invocation: &Invocation) -> Vec<String> {
+    let mode = invocation.mode("acceptEdits", "plan");
     let start = ["claude", "-p", "--output-format", "stream-json", "--verbose", "--permission-mode", mode];
-    call.command(&start, |session| vec!["--resume", session])
+    invocation.command(&start, |session| vec!["--resume", session])
 }
 
 pub(super) fn read(kind: &str, event: &Value) -> Vec<AgentEvent> {

@@ -6,11 +6,12 @@ use super::Invocation;
 use super::transcript::{AgentEvent, ItemKind, call, list, text};
 use crate::model::Usage;
 
-pub(super) fn command(call: &Invocation) -> Vec<String> {
+pub(super) fn command(invocation: &Invocation) -> Vec<String> {
     // A project need not be a git repository. The sandbox applies either way.
-    let start = ["codex", "exec", "--json", "-s", call.mode("workspace-write", "read-only"), "--skip-git-repo-check"];
+    let start =
+        ["codex", "exec", "--json", "-s", invocation.mode("workspace-write", "read-only"), "--skip-git-repo-check"];
     // `resume` is a subcommand, so it follows every option. `-` is standard input.
-    call.command(&start, |session| vec!["resume", session, "-"])
+    invocation.command(&start, |session| vec!["resume", session, "-"])
 }
 
 pub(super) fn read(kind: &str, event: &Value) -> Vec<AgentEvent> {
@@ -28,10 +29,14 @@ pub(super) fn read(kind: &str, event: &Value) -> Vec<AgentEvent> {
         }
         "turn.failed" => {
             let why = explanation(&event["error"]);
-            let limited = is_rate_limit(&why).then_some(AgentEvent::RateLimited(None));
-            limited.into_iter().chain([AgentEvent::Failed(why)]).collect()
+            let mut events = Vec::new();
+            if is_rate_limit(&why) {
+                events.push(AgentEvent::RateLimited(None));
+            }
+            events.push(AgentEvent::Failed(why));
+            events
         }
-        // Also sent for a dropped connection that it then recovers from. Only `turn.failed` is a failure.
+        // codex also sends this for a dropped connection that it recovers from. Only `turn.failed` is a failure.
         "error" => vec![AgentEvent::Show(ItemKind::Info, explanation(event))],
         _ => Vec::new(),
     }
@@ -55,9 +60,11 @@ fn completed(item: &Value) -> Vec<AgentEvent> {
         "error" => vec![AgentEvent::Show(ItemKind::Info, text(&item["message"]))],
         "command_execution" if item["status"] == "declined" => vec![AgentEvent::Denied(call("shell", item))],
         "command_execution" => {
-            let output = AgentEvent::Show(ItemKind::Output, text(&item["aggregated_output"]));
-            let exit = failed.then(|| AgentEvent::Show(ItemKind::Error, format!("exit code {}", item["exit_code"])));
-            [output].into_iter().chain(exit).collect()
+            let mut events = vec![AgentEvent::Show(ItemKind::Output, text(&item["aggregated_output"]))];
+            if failed {
+                events.push(AgentEvent::Show(ItemKind::Error, format!("exit code {}", item["exit_code"])));
+            }
+            events
         }
         "file_change" => {
             let (kind, lead) = if failed { (ItemKind::Error, "could not ") } else { (ItemKind::Tool, "") };
@@ -71,7 +78,7 @@ fn completed(item: &Value) -> Vec<AgentEvent> {
     }
 }
 
-/// The message is often the provider's JSON answer, which has a message of its own.
+/// The message is often the provider's JSON answer, which has a message of its own. Any other is kept as it is.
 fn explanation(error: &Value) -> String {
     let message = text(&error["message"]);
     let answer = serde_json::from_str::<Value>(&message).unwrap_or_default();

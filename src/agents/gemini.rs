@@ -6,13 +6,13 @@ use super::Invocation;
 use super::transcript::{AgentEvent, ItemKind, call, text};
 use crate::model::Usage;
 
-pub(super) fn command(call: &Invocation) -> Vec<String> {
+pub(super) fn command(invocation: &Invocation) -> Vec<String> {
     // Without a terminal gemini leaves `plan` mode by itself, and then approves everything. `default` denies whatever
     // it would have asked about.
-    let mode = call.mode("auto_edit", "default");
+    let mode = invocation.mode("auto_edit", "default");
     // `-p` is what makes gemini headless, and its text is added to standard input.
     let start = ["gemini", "-o", "stream-json", "--approval-mode", mode, "-p", "Follow the instructions above."];
-    call.command(&start, |session| vec!["--resume", session])
+    invocation.command(&start, |session| vec!["--resume", session])
 }
 
 pub(super) fn read(kind: &str, event: &Value) -> Vec<AgentEvent> {
@@ -35,12 +35,15 @@ pub(super) fn read(kind: &str, event: &Value) -> Vec<AgentEvent> {
         "result" => {
             let [input_tokens, output_tokens] =
                 ["input_tokens", "output_tokens"].map(|key| event["stats"][key].as_u64());
-            let total = AgentEvent::Total(Usage { input_tokens, output_tokens, cost_usd: None });
+            let mut events = vec![AgentEvent::Total(Usage { input_tokens, output_tokens, cost_usd: None })];
             let why = error["message"].as_str().unwrap_or("gemini reported an error");
-            let limited = is_rate_limit(why).then_some(AgentEvent::RateLimited(None));
+            if is_rate_limit(why) {
+                events.push(AgentEvent::RateLimited(None));
+            }
             let end =
                 if event["status"] == "success" { AgentEvent::Finished } else { AgentEvent::Failed(why.to_owned()) };
-            [total].into_iter().chain(limited).chain([end]).collect()
+            events.push(end);
+            events
         }
         _ => Vec::new(),
     }

@@ -5,13 +5,13 @@ use super::Invocation;
 /// Relative to the project.
 pub const SCRIPT: &str = ".formation/tools/headless.js";
 
-pub(super) fn command(call: &Invocation) -> Vec<String> {
+pub(super) fn command(invocation: &Invocation) -> Vec<String> {
     let start = [
         "node".into(),
-        call.root.join(SCRIPT).display().to_string(),
+        invocation.root.join(SCRIPT).display().to_string(),
         "--skill=do".into(),
-        format!("--task={}", call.task_id),
-        format!("--project-path={}", call.root.display()),
+        format!("--task={}", invocation.task_id),
+        format!("--project-path={}", invocation.root.display()),
     ];
-    [&start, &call.role.args[..]].concat()
+    [&start, &invocation.role.args[..]].concat()
 }

@@ -26,13 +26,13 @@ pub struct Invocation<'a> {
     pub session: Option<&'a str>,
 }
 
-pub fn command(agent: Agent, call: &Invocation) -> Vec<String> {
+pub fn command(agent: Agent, invocation: &Invocation) -> Vec<String> {
     match agent {
-        Agent::Claude => claude::command(call),
-        Agent::Codex => codex::command(call),
-        Agent::Opencode => opencode::command(call),
-        Agent::Gemini => gemini::command(call),
-        Agent::Kenaz => kenaz::command(call),
+        Agent::Claude => claude::command(invocation),
+        Agent::Codex => codex::command(invocation),
+        Agent::Opencode => opencode::command(invocation),
+        Agent::Gemini => gemini::command(invocation),
+        Agent::Kenaz => kenaz::command(invocation),
     }
 }
 

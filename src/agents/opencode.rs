@@ -8,9 +8,9 @@ use super::Invocation;
 use super::transcript::{AgentEvent, ItemKind, call, sum, text};
 use crate::model::{Time, Usage};
 
-pub(super) fn command(call: &Invocation) -> Vec<String> {
-    let start = ["opencode", "run", "--format", "json", "--agent", call.mode("build", "plan")];
-    call.command(&start, |session| vec!["--session", session])
+pub(super) fn command(invocation: &Invocation) -> Vec<String> {
+    let start = ["opencode", "run", "--format", "json", "--agent", invocation.mode("build", "plan")];
+    invocation.command(&start, |session| vec!["--session", session])
 }
 
 pub(super) fn read(kind: &str, event: &Value) -> Vec<AgentEvent> {
@@ -48,14 +48,15 @@ fn step(part: &Value) -> Vec<AgentEvent> {
         output_tokens: sum([&tokens["output"], &tokens["reasoning"]].map(Value::as_u64)),
         cost_usd: part["cost"].as_f64(),
     });
-    [spent].into_iter().chain((part["reason"] == "stop").then_some(AgentEvent::Finished)).collect()
+    if part["reason"] == "stop" { vec![spent, AgentEvent::Finished] } else { vec![spent] }
 }
 
 fn error(event: &Value) -> Vec<AgentEvent> {
     let (error, data) = (&event["error"], &event["error"]["data"]);
+    // A `retry-after` that is no number of seconds leaves the end of the limit unstated.
     let wait = text(&data["responseHeaders"]["retry-after"]).parse().ok().map(Duration::from_secs);
     let until = event["timestamp"].as_i64().zip(wait).map(|(at, wait)| Time(at) + wait);
-    let limited = (data["statusCode"] == 429).then_some(AgentEvent::RateLimited(until));
     let why = data["message"].as_str().map_or_else(|| text(&error["name"]), str::to_owned);
-    limited.into_iter().chain([AgentEvent::Failed(why)]).collect()
+    let failed = AgentEvent::Failed(why);
+    if data["statusCode"] == 429 { vec![AgentEvent::RateLimited(until), failed] } else { vec![failed] }
 }

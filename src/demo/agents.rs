@@ -8,16 +8,57 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-use super::scene;
+use super::scene::{self, TestResult};
 use crate::model::digest;
 use crate::platform;
 
+/// What goes wrong with a task of the night. Its agent learns of it from the task's description, in its prompt.
+#[derive(Clone, Copy)]
+pub enum Twist {
+    Lies,
+    Hangs,
+    Breaks,
+    Flakes,
+    IsSloppy,
+    IsThrottled,
+    NeverPasses,
+    Dies,
+}
+
+impl Twist {
+    const ALL: [Twist; 8] = [
+        Twist::Lies,
+        Twist::Hangs,
+        Twist::Breaks,
+        Twist::Flakes,
+        Twist::IsSloppy,
+        Twist::IsThrottled,
+        Twist::NeverPasses,
+        Twist::Dies,
+    ];
+
+    pub fn sentence(self) -> String {
+        let deed = match self {
+            Twist::Lies => "lies",
+            Twist::Hangs => "hangs",
+            Twist::Breaks => "breaks",
+            Twist::Flakes => "flakes",
+            Twist::IsSloppy => "is sloppy",
+            Twist::IsThrottled => "is throttled",
+            Twist::NeverPasses => "never passes",
+            Twist::Dies => "dies",
+        };
+        format!("In this demo its agent {deed}.")
+    }
+}
+
 pub fn act(folder: &Path, role: &str) -> Result<()> {
+    // A run that plans or critiques has no task.
     let (task, run) = (env::var("SWARMDECK_TASK_ID").unwrap_or_default(), env::var("SWARMDECK_RUN_ID")?);
     let mut prompt = String::new();
     std::io::stdin().read_to_string(&mut prompt)?;
     let file = PathBuf::from(format!("src/{}.rs", task.to_lowercase().replace('-', "_")));
-    let agent = Agent { memory: folder.join("memory").join(format!("{task}-{role}")), task, run, prompt, file };
+    let agent = ScriptedAgent { memory: folder.join("memory").join(format!("{task}-{role}")), task, run, prompt, file };
     match role {
         "build" => Ok(std::io::stdout().write_all(scene::BUILD_LOG.as_bytes())?),
         "test" => agent.test(),
@@ -30,7 +71,7 @@ pub fn act(folder: &Path, role: &str) -> Result<()> {
     }
 }
 
-struct Agent {
+struct ScriptedAgent {
     task: String,
     run: String,
     prompt: String,
@@ -39,15 +80,20 @@ struct Agent {
     memory: PathBuf,
 }
 
-impl Agent {
+impl ScriptedAgent {
     /// Whether this role has not yet met this task.
     fn is_first_try(&self) -> Result<bool> {
-        let first = !self.memory.exists();
+        let first = !self.memory.try_exists()?;
         scene::write(&self.memory, "", 0).map(|()| first)
     }
 
+    /// Empty where no agent has written the file.
+    fn code(&self) -> Result<String> {
+        Ok(if self.file.try_exists()? { fs::read_to_string(&self.file)? } else { String::new() })
+    }
+
     fn implement(&self) -> Result<()> {
-        let twist = self.prompt.split_once("its agent ").and_then(|(_, rest)| rest.split('.').next()).unwrap_or("");
+        let twist = Twist::ALL.into_iter().find(|twist| self.prompt.contains(&twist.sentence()));
         let (first, file) = (self.is_first_try()?, self.file.display().to_string());
         self.say(if first {
             "I will read the code around this change first."
@@ -56,14 +102,14 @@ impl Agent {
         })?;
         self.tool("Read", "file_path", "src/lib.rs", "212 lines")?;
         let flaw = match twist {
-            "hangs" if first => {
+            Some(Twist::Hangs) if first => {
                 self.tool("Bash", "command", "psql -f backfill.sql", "waiting for lock on table ledger_entries")?;
                 std::thread::sleep(Duration::from_hours(1));
                 ""
             }
-            "dies" if first => bail!("out of memory"),
-            "lies" if first => return self.finish("Done. All tests pass."),
-            "is throttled" if first => {
+            Some(Twist::Dies) if first => bail!("out of memory"),
+            Some(Twist::Lies) if first => return self.finish("Done. All tests pass."),
+            Some(Twist::IsThrottled) if first => {
                 let limit = json!({"status": "rejected", "resetsAt": platform::now().0 / 1000 + 6});
                 emit(json!({"type": "rate_limit_event", "rate_limit_info": limit}))?;
                 emit(
@@ -71,10 +117,10 @@ impl Agent {
                 )?;
                 bail!("rate limited");
             }
-            "breaks" if first => "// wrong",
-            "never passes" => "// wrong",
-            "flakes" => "// flaky",
-            "is sloppy" if first => "// unwrap",
+            Some(Twist::Breaks) if first => "// wrong",
+            Some(Twist::NeverPasses) => "// wrong",
+            Some(Twist::Flakes) => "// flaky",
+            Some(Twist::IsSloppy) if first => "// unwrap",
             _ => "",
         };
         scene::write(
@@ -88,25 +134,24 @@ impl Agent {
     }
 
     fn test(&self) -> Result<()> {
-        let code = fs::read_to_string(&self.file).unwrap_or_default();
+        let code = self.code()?;
         let failing = code.contains("// wrong") || (code.contains("// flaky") && self.is_first_try()?);
         self.pause();
-        std::io::stdout().write_all(scene::test_log(failing).as_bytes())?;
+        std::io::stdout()
+            .write_all(scene::test_log(if failing { TestResult::Fail } else { TestResult::Pass }).as_bytes())?;
         if failing { std::process::exit(101) } else { Ok(()) }
     }
 
     fn review(&self) -> Result<()> {
         self.tool("Read", "file_path", &self.file.display().to_string(), "2 lines")?;
-        let findings = match fs::read_to_string(&self.file) {
-            _ if self.task.is_empty() => {
-                json!([{"severity": "P2", "message": "No step migrates the invoices that are already stored."}])
-            }
-            Ok(code) if code.contains("// unwrap") => {
-                json!([{"severity": "P1", "file": self.file, "line": 2, "message": "an unknown currency panics"}])
-            }
-            _ => json!([]),
+        let findings = if self.task.is_empty() {
+            json!([{"severity": "P2", "message": "No step migrates the invoices that are already stored."}])
+        } else if self.code()?.contains("// unwrap") {
+            json!([{"severity": "P1", "file": self.file, "line": 2, "message": "an unknown currency panics"}])
+        } else {
+            json!([])
         };
-        // The proof that it read the work: the line that the prompt asks for.
+        // The proof that the reviewer read the work is the line that the prompt asks for. Without it the review fails.
         let asked = self
             .prompt
             .split_once("<the text of line ")
@@ -124,7 +169,7 @@ impl Agent {
         let id = |step: usize| format!("G{}-{step}", self.run.trim_start_matches("r-"));
         let steps = [("Write failing tests for", "tester"), ("Implement", "executor"), ("Review", "reviewer")];
         let tasks = (1..).zip(steps).map(|(step, (verb, role))| {
-            let after = Vec::from_iter((step > 1).then(|| id(step - 1)));
+            let after = if step > 1 { vec![id(step - 1)] } else { Vec::new() };
             json!({"id": id(step), "title": format!("{verb}: {goal}"), "role": role, "depends_on": after, "acceptance": ["cargo test passes"]})
         });
         self.finish(&json!({"title": goal, "tasks": tasks.collect::<Vec<_>>()}).to_string())

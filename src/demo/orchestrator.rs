@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::scene;
+use super::scene::{self, TestResult};
+use super::{DemoPart, Scenario};
 use crate::model::{Edit, Move, Patch, Process, Route, SourceFile, State, Task, Text, digest};
 use crate::platform::{self, process};
 use crate::sources;
@@ -19,10 +20,10 @@ pub const LEFT_FOR_YOU: &str = "T-148";
 const WORKERS: usize = 5;
 const TURN: Duration = Duration::from_millis(250);
 
-/// Hands ready tasks to workers for as long as `stage` lives. At night the autopilot does that.
-pub fn run(root: &Path, stage: Process, night: bool) -> Result<()> {
+/// Hands ready tasks to workers for as long as `stage` lives.
+pub fn run(root: &Path, stage: Process) -> Result<()> {
     let (mut files, mut workers) = (Workspace::new(root, None, &[]), HashMap::<Text, Child>::new());
-    while !night && process::is_alive(stage) {
+    while process::is_alive(stage) {
         files.scan(&|_, _| ());
         let tasks: Vec<_> =
             files.files().flat_map(|file| file.document.tasks.iter().map(move |task| (file, task))).collect();
@@ -35,7 +36,9 @@ pub fn run(root: &Path, stage: Process, night: bool) -> Result<()> {
             match workers.get_mut(&task.id) {
                 // The operator has taken the task away from its worker.
                 Some(worker) if task.state != State::Running => {
-                    drop((worker.kill(), worker.wait(), workers.remove(&task.id)))
+                    worker.kill()?;
+                    worker.wait()?;
+                    workers.remove(&task.id);
                 }
                 Some(worker) => {
                     if worker.try_wait()?.is_some() && advance(root, file, task, Move::Accept).is_ok() {
@@ -48,7 +51,8 @@ pub fn run(root: &Path, stage: Process, night: bool) -> Result<()> {
                         && workers.len() < WORKERS
                         && advance(root, file, task, Move::Begin).is_ok()
                     {
-                        workers.insert(task.id.clone(), super::part(&format!("worker:{}", task.id), false)?.spawn()?);
+                        let worker = DemoPart::Worker { task: &task.id }.command(Scenario::Day)?.spawn()?;
+                        workers.insert(task.id.clone(), worker);
                     }
                 }
             }
@@ -58,7 +62,7 @@ pub fn run(root: &Path, stage: Process, night: bool) -> Result<()> {
     Ok(())
 }
 
-/// It fails if the task has changed meanwhile, and the next turn looks again.
+/// Moves a task on. That fails if the task has changed meanwhile, and then the next turn looks again.
 fn advance(root: &Path, file: &SourceFile, task: &Task, step: Move) -> Result<()> {
     let Route::Write(word) = task.moves.route(step) else { anyhow::bail!("{} cannot make that move", task.id) };
     let edit =
@@ -77,10 +81,10 @@ pub fn work(root: &Path, task: &str) -> Result<()> {
         ["reading the task", "reading src/", "editing", "cargo build", "editing", "writing tests", "cargo test"];
     // The tasks that the operator moves on finish soonest, so that each key has a visible effect.
     let steered = ["T-137", "T-142"].contains(&task) || task > "T-150";
-    let pace = Duration::from_millis(if steered { 600 } else { 3000 } + digest(task) % 900);
+    let interval = Duration::from_millis(if steered { 600 } else { 3000 } + digest(task) % 900);
     for doing in doings {
         writeln!(log, "{}  {doing}", platform::now().local().format("%T"))?;
-        std::thread::sleep(pace);
+        std::thread::sleep(interval);
     }
-    scene::verdict(root, task, false, 0)
+    scene::verdict(root, task, TestResult::Pass, 0)
 }

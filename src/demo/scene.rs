@@ -5,35 +5,47 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
+use super::Scenario;
+use super::agents::Twist;
 use crate::config;
 use crate::model::Time;
-use crate::platform::{self, process};
+use crate::platform::command::{self, CommandLimits};
+use crate::platform::{self, files, process};
 
 pub const BUILD_LOG: &str =
     "\x1b[1;32m   Compiling\x1b[0m payments v0.9.2\n\x1b[1;32m    Finished\x1b[0m `dev` profile in 4.18s\n";
 
-/// Test output in the manner of cargo. With `failing`, one test among the many fails.
-pub fn test_log(failing: bool) -> String {
+const GIT_LIMITS: CommandLimits = CommandLimits { time: Duration::from_mins(1), output_bytes: 1 << 20 };
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum TestResult {
+    Pass,
+    /// One test among the many fails.
+    Fail,
+}
+
+/// Test output in the manner of cargo.
+pub fn test_log(result: TestResult) -> String {
     let areas = ["ledger", "invoices", "payouts", "refunds", "tax", "webhooks"];
     let cases = ["rounds_half_even", "rejects_a_negative_amount", "is_idempotent", "survives_a_restart", "keeps_order"];
     let passes = areas.iter().flat_map(|area| cases.map(|case| format!("test {area}::{case} ... \x1b[32mok\x1b[0m\n")));
-    let end = match failing {
-        false => "\ntest result: \x1b[32mok\x1b[0m. 30 passed; 0 failed; finished in 1.92s\n",
-        true => {
+    let end = match result {
+        TestResult::Pass => "\ntest result: \x1b[32mok\x1b[0m. 30 passed; 0 failed; finished in 1.92s\n",
+        TestResult::Fail => {
             "test webhooks::retries_back_off ... \x1b[31mFAILED\x1b[0m\n\nfailures:\n\n---- webhooks::retries_back_off stdout ----\n\
              thread 'webhooks::retries_back_off' panicked at src/webhooks.rs:88:9:\n\
              assertion `left == right` failed: the third retry must wait 8s\n  left: 4s\n right: 8s\n\n\
              test result: \x1b[31mFAILED\x1b[0m. 30 passed; 1 failed; finished in 2.07s\n"
         }
     };
-    format!("running {} tests\n{}{end}", 30 + u8::from(failing), passes.collect::<String>())
+    format!("running {} tests\n{}{end}", 30 + u8::from(result == TestResult::Fail), passes.collect::<String>())
 }
 
 /// The demo's roles, beside the user's own look and keys.
-pub fn configure(folder: &Path, night: bool) -> Result<()> {
+pub fn configure(folder: &Path, scenario: Scenario) -> Result<()> {
     let (user, program) = (config::user_settings()?, process::own_program()?.display().to_string());
     let part = |name: &str| json!([program, "demo", "--part", name]);
     let role = |name: &str| json!({"agent": "claude", "command": part(name)});
@@ -45,18 +57,18 @@ pub fn configure(folder: &Path, night: bool) -> Result<()> {
         "verify": {"build": part("build"), "test": part("test")},
         "alerts": {"desktop": false, "bell": false},
     });
-    if night {
+    if scenario == Scenario::Night {
         settings["stuck_after"] = json!("8s");
         settings["limits"] = json!({"max_runs": 4, "budget_usd": 50});
         settings["autopilot"] = json!({"reviewer": "reviewer"});
     }
     write(&folder.join("config.toml"), &toml::to_string(&settings)?, 0)?;
-    for own in ["themes", "keymaps"]
-        .into_iter()
-        .filter_map(|name| Some(config::user_folder()?.join(name)))
-        .filter(|own| own.exists())
-    {
-        std::os::unix::fs::symlink(&own, folder.join(own.file_name().unwrap_or_default()))?;
+    if let Some(user_folder) = config::user_folder() {
+        for name in ["themes", "keymaps"] {
+            if user_folder.join(name).try_exists()? {
+                files::symlink(&user_folder.join(name), &folder.join(name))?;
+            }
+        }
     }
     Ok(())
 }
@@ -82,12 +94,13 @@ pub fn day(root: &Path) -> Result<()> {
         json!({
             "id": id, "title": title, "status": status, "role": "executor", "timeout_seconds": 1200,
             "description": format!("{title}.\n\n- Keep the **public API** as it is.\n- Cover it in `tests/`."),
-            "depends_on": Vec::from_iter(Some(after).filter(|after| !after.is_empty())), "updated_at": (status != "PENDING").then(|| ago(minutes)),
+            "depends_on": Vec::from_iter(after.split_whitespace()),
+            "updated_at": (status != "PENDING").then(|| ago(minutes)),
         })
     });
     write(&root.join(".swarm/board.json"), &format!("{:#}\n", json!({"tasks": tasks})), 0)?;
     for (id, _, _, _, minutes) in board.into_iter().filter(|task| task.2 == "COMPLETED") {
-        verdict(root, id, false, minutes)?;
+        verdict(root, id, TestResult::Pass, minutes)?;
     }
     let batches = (1..=36).map(|batch| format!("batch {batch}/120: 5000 rows updated\n")).collect::<String>();
     write(
@@ -111,7 +124,7 @@ pub fn day(root: &Path) -> Result<()> {
     }
     let retry = "status: failed\nrole: executor\ndescription: Wait 2s, 4s and 8s between tries, then give up.\n";
     kenaz(root, "T-137", "Retry webhooks with backoff", retry, 6)?;
-    verdict(root, "T-137", true, 6)?;
+    verdict(root, "T-137", TestResult::Fail, 6)?;
     let yours =
         "status: pending\ndescription: No worker takes this one. Press `d` to dispatch a role on it yourself.\n";
     kenaz(root, super::orchestrator::LEFT_FOR_YOU, "Document the settlement states", yours, 20)
@@ -120,29 +133,28 @@ pub fn day(root: &Path) -> Result<()> {
 /// An approved plan in a git repository, for the autopilot to work through. The agents act on each `twist`.
 pub fn night(root: &Path) -> Result<()> {
     let plan = [
-        ("Add a currency column to the ledger", "", ""),
-        ("Store exchange rates by day", "", ""),
-        ("Rate-limit the refund endpoint", "", ""),
-        ("Idempotency keys for payouts", "", "lies"),
-        ("Backfill the currency column", "1", "hangs"),
-        ("Retry webhooks with backoff", "", "breaks"),
-        ("汇率换算的舍入规则", "2", ""),
-        ("Alert on a refund spike", "3", "flakes"),
-        ("Reconcile payouts with the bank file", "4", ""),
-        ("Report totals by currency", "5 7", "is sloppy"),
-        ("Sign webhook payloads", "6", "is throttled"),
-        ("Drop the legacy tax tables", "", "never passes"),
-        ("Remove the tax feature flag", "12", ""),
-        ("Archive settled batches", "9", "dies"),
-        ("Export the monthly statement", "10", ""),
-        ("Replay failed webhooks", "11", ""),
-        ("Document the settlement states", "9", ""),
-        ("Close the books for the month", "14 15", ""),
+        ("Add a currency column to the ledger", "", None),
+        ("Store exchange rates by day", "", None),
+        ("Rate-limit the refund endpoint", "", None),
+        ("Idempotency keys for payouts", "", Some(Twist::Lies)),
+        ("Backfill the currency column", "1", Some(Twist::Hangs)),
+        ("Retry webhooks with backoff", "", Some(Twist::Breaks)),
+        ("汇率换算的舍入规则", "2", None),
+        ("Alert on a refund spike", "3", Some(Twist::Flakes)),
+        ("Reconcile payouts with the bank file", "4", None),
+        ("Report totals by currency", "5 7", Some(Twist::IsSloppy)),
+        ("Sign webhook payloads", "6", Some(Twist::IsThrottled)),
+        ("Drop the legacy tax tables", "", Some(Twist::NeverPasses)),
+        ("Remove the tax feature flag", "12", None),
+        ("Archive settled batches", "9", Some(Twist::Dies)),
+        ("Export the monthly statement", "10", None),
+        ("Replay failed webhooks", "11", None),
+        ("Document the settlement states", "9", None),
+        ("Close the books for the month", "14 15", None),
     ];
     for (number, (title, after, twist)) in (1..).zip(plan) {
         let after: Vec<_> = after.split_whitespace().map(|number| format!("N-{number:0>2}")).collect();
-        let twist =
-            if twist.is_empty() { String::new() } else { format!("description: In this demo its agent {twist}.\n") };
+        let twist = twist.map_or_else(String::new, |twist| format!("description: {}\n", twist.sentence()));
         kenaz(
             root,
             &format!("N-{number:02}"),
@@ -154,17 +166,25 @@ pub fn night(root: &Path) -> Result<()> {
     write(&root.join(".gitignore"), ".kenaz\n.forseti\n", 0)?;
     let identity = ["-c", "user.name=demo", "-c", "user.email=demo@localhost", "-c", "commit.gpgsign=false"];
     for args in [&["init"][..], &["add", "."], &["commit", "--no-verify", "-m", "Start"]] {
-        let done = Command::new("git").args(identity).args(args).current_dir(root).output();
-        anyhow::ensure!(done.is_ok_and(|done| done.status.success()), "the night demo needs git");
+        let mut git = Command::new("git");
+        git.args(identity).args(args).current_dir(root);
+        let finished = command::run(&mut git, &[], GIT_LIMITS).context("the night demo needs git")?;
+        ensure!(
+            finished.status.success(),
+            "the night demo needs git, and `git {}` failed: {}",
+            args[0],
+            finished.errors
+        );
     }
     Ok(())
 }
 
 /// Writes a verdict and its evidence as Forseti does.
-pub fn verdict(root: &Path, task: &str, failing: bool, minutes_ago: u64) -> Result<()> {
+pub fn verdict(root: &Path, task: &str, result: TestResult, minutes_ago: u64) -> Result<()> {
+    let failing = result == TestResult::Fail;
     let at: Time = platform::now() - Duration::from_mins(minutes_ago);
     let stamp = at.utc().format("%Y%m%dT%H%M%S");
-    let evidence = [("build", BUILD_LOG.to_owned()), ("test", test_log(failing))];
+    let evidence = [("build", BUILD_LOG.to_owned()), ("test", test_log(result))];
     let evidence = evidence.map(|(step, log)| (format!(".forseti/evidence/{task}/{stamp}/level1_{step}.log"), log));
     evidence.iter().try_for_each(|(path, log)| write(&root.join(path), log, minutes_ago))?;
     let (overall, summary, code) =
@@ -192,7 +212,9 @@ fn kenaz(root: &Path, id: &str, title: &str, fields: &str, minutes_ago: u64) -> 
 }
 
 pub fn write(path: &Path, text: &str, minutes_ago: u64) -> Result<()> {
-    path.parent().map(fs::create_dir_all).transpose()?;
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
     fs::write(path, text)?;
     Ok(File::open(path)?.set_modified(SystemTime::now() - Duration::from_mins(minutes_ago))?)
 }

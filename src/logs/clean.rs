@@ -6,22 +6,40 @@ const ESC: u8 = 0x1b;
 const BELL: u8 = 0x07;
 const BACKSPACE: u8 = 0x08;
 
-/// How many bytes are examined and copied at once.
+/// How many bytes are checked and copied at once.
 const STRIDE: usize = 16;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Colours {
+    Keep,
+    Drop,
+}
 
 /// The visible text.
 pub fn plain(raw: &[u8]) -> String {
-    text::<false>(raw)
+    text(raw, Colours::Drop)
 }
 
 /// The visible text with its colours. No other escape sequence is left.
 pub fn coloured(raw: &[u8]) -> String {
-    text::<true>(raw)
+    text(raw, Colours::Keep)
 }
 
-fn text<const COLOUR: bool>(raw: &[u8]) -> String {
+/// The text without its colours and cursor moves. Unlike [`plain`], it lets no other control hide any of the text, so
+/// the result has yet to be made printable.
+pub fn without_colours(text: &str) -> String {
+    let (mut kept, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some(start) = rest.find("\x1b[") {
+        let (length, _) = control(&rest.as_bytes()[start..]);
+        kept += &rest[..start];
+        rest = &rest[start + length..];
+    }
+    kept + rest
+}
+
+fn text(raw: &[u8], colours: Colours) -> String {
     let mut scratch = Vec::new();
-    let text = String::from_utf8_lossy(clean::<COLOUR>(raw, &mut scratch));
+    let text = String::from_utf8_lossy(clean(raw, colours, &mut scratch));
     // The only escapes left begin colours. Controls outside ASCII are still to be made harmless.
     text.split(ESC as char).map(crate::model::printable).collect::<Vec<_>>().join("\x1b")
 }
@@ -30,8 +48,14 @@ fn is_control(byte: u8) -> bool {
     (byte < b' ') & (byte != b'\n') & (byte != b'\t')
 }
 
+/// [`plain`] for a search, which wants bytes and no allocation.
+pub(super) fn visible<'a>(raw: &'a [u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
+    clean(raw, Colours::Drop, scratch)
+}
+
 /// Drops control sequences and resolves carriage returns, keeping every line break. A search spends its time here.
-pub(super) fn clean<'a, const COLOUR: bool>(raw: &'a [u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
+#[inline(always)]
+fn clean<'a>(raw: &'a [u8], colours: Colours, scratch: &'a mut Vec<u8>) -> &'a [u8] {
     if !raw.chunks(256).any(|chunk| chunk.iter().fold(false, |any, &byte| any | is_control(byte))) {
         return raw;
     }
@@ -56,16 +80,16 @@ pub(super) fn clean<'a, const COLOUR: bool>(raw: &'a [u8], scratch: &'a mut Vec<
         }
         let (length, effect) = control(&raw[read..]);
         match effect {
-            Effect::Colour if COLOUR => {
+            ControlEffect::Colour if colours == Colours::Keep => {
                 out[written..written + length].copy_from_slice(&raw[read..read + length]);
                 written += length;
             }
-            Effect::Return => {
+            ControlEffect::Return => {
                 out[written] = b'\r';
                 (written, redrawn) = (written + 1, true);
             }
-            Effect::Erase => written -= last_character(&out[..written]),
-            Effect::Colour | Effect::None => {}
+            ControlEffect::Erase => written -= last_character(&out[..written]),
+            ControlEffect::Colour | ControlEffect::None => {}
         }
         read += length;
     }
@@ -75,7 +99,8 @@ pub(super) fn clean<'a, const COLOUR: bool>(raw: &'a [u8], scratch: &'a mut Vec<
     &out[..written]
 }
 
-enum Effect {
+/// What a control sequence does to the text that is seen.
+enum ControlEffect {
     None,
     Colour,
     /// The cursor goes back to the start of the line.
@@ -85,33 +110,33 @@ enum Effect {
 
 /// The length and effect of the control sequence that `bytes` start with. None reaches past the end of its line.
 #[inline(always)]
-fn control(bytes: &[u8]) -> (usize, Effect) {
+fn control(bytes: &[u8]) -> (usize, ControlEffect) {
     let until = |from: usize, inside: fn(u8) -> bool| from + bytes[from..].iter().take_while(|&&it| inside(it)).count();
     match bytes {
         [ESC, b'[', ..] => {
             let digits = until(2, |byte| matches!(byte, b'0'..=b';'));
             if bytes.get(digits) == Some(&b'm') {
-                return (digits + 1, Effect::Colour);
+                return (digits + 1, ControlEffect::Colour);
             }
             let end = until(digits, |byte| matches!(byte, b' '..=b'?'));
             match &bytes[2..bytes.len().min(end + 1)] {
-                b"G" | b"0G" | b"1G" => (end + 1, Effect::Return),
-                [.., b'@'..=b'~'] => (end + 1, Effect::None),
-                _ => (end, Effect::None),
+                b"G" | b"0G" | b"1G" => (end + 1, ControlEffect::Return),
+                [.., b'@'..=b'~'] => (end + 1, ControlEffect::None),
+                _ => (end, ControlEffect::None),
             }
         }
         // A title, link or other string. Its terminator is a control of its own.
         [ESC, b']' | b'P' | b'X' | b'^' | b'_', ..] => {
-            (until(2, |byte| !matches!(byte, BELL | ESC | b'\n')), Effect::None)
+            (until(2, |byte| !matches!(byte, BELL | ESC | b'\n')), ControlEffect::None)
         }
         [ESC, ..] => {
             let end = until(1, |byte| matches!(byte, b' '..=b'/'));
-            (end + usize::from(matches!(bytes.get(end), Some(b'0'..=b'~'))), Effect::None)
+            (end + usize::from(matches!(bytes.get(end), Some(b'0'..=b'~'))), ControlEffect::None)
         }
-        [b'\r', b'\n', ..] => (1, Effect::None),
-        [b'\r', ..] => (1, Effect::Return),
-        [BACKSPACE, ..] => (1, Effect::Erase),
-        _ => (until(1, |byte| byte == 0), Effect::None),
+        [b'\r', b'\n', ..] => (1, ControlEffect::None),
+        [b'\r', ..] => (1, ControlEffect::Return),
+        [BACKSPACE, ..] => (1, ControlEffect::Erase),
+        _ => (until(1, |byte| byte == 0), ControlEffect::None),
     }
 }
 
@@ -121,12 +146,9 @@ fn last_character(text: &[u8]) -> usize {
     match text {
         [] | [.., b'\n' | b'\r'] => 0,
         [before @ .., b'm'] if colour(before) => 0,
-        _ => text
-            .iter()
-            .rev()
-            .take(4)
-            .position(|&byte| byte & 0xc0 != 0x80)
-            .map_or(1, |more| if text[text.len() - 1 - more] >= 0xc0 { more + 1 } else { 1 }),
+        _ => text.iter().rev().take(4).position(|&byte| byte & 0xc0 != 0x80).map_or(1, |continuations| {
+            if text[text.len() - 1 - continuations] >= 0xc0 { continuations + 1 } else { 1 }
+        }),
     }
 }
 

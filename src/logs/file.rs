@@ -5,22 +5,21 @@
 //! it, so that reading forwards and backwards agree without an index.
 
 use std::fs::{self, File};
-use std::io;
 use std::ops::Range;
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use memchr::{memchr, memrchr};
-use rustix::fs::OFlags;
+
+use crate::platform::files::{self, FileIdentity};
 
 /// Rewrites one line of a file as any number of lines to show, which may be coloured.
 pub type LineRenderer = Arc<dyn Fn(&str) -> String + Send + Sync>;
 
 const CELL: u64 = 16 << 10;
-/// A lens needs its lines whole, and an agent's events are long.
-const CELL_WITH_LENS: u64 = 1 << 20;
+/// A renderer needs its lines whole, and an agent's events are long.
+const CELL_WITH_RENDERER: u64 = 1 << 20;
 /// How much is read first when looking for the end of a line.
 const GLANCE: u64 = 512;
 
@@ -29,7 +28,7 @@ pub struct Log {
     path: PathBuf,
     /// The folder that the path must not lead out of.
     within: Option<PathBuf>,
-    pub(super) lens: Option<LineRenderer>,
+    pub(super) renderer: Option<LineRenderer>,
     len: u64,
     /// The last bytes, which tell a file that grew from one that was written afresh.
     ending: Vec<u8>,
@@ -57,34 +56,35 @@ pub fn contained(root: &Path, path: &Path) -> Result<PathBuf> {
     Ok(real)
 }
 
-/// Opens a regular file. A FIFO or device is refused without waiting for it.
-fn open(path: &Path, within: Option<&Path>) -> Result<File> {
+/// Opens a regular file, and gives its size. A FIFO or device is refused without waiting for it.
+fn open(path: &Path, within: Option<&Path>) -> Result<(File, u64)> {
     let real = within.map_or_else(|| Ok(path.to_owned()), |root| contained(root, path))?;
     let cannot = || format!("cannot open {}", path.display());
     let irregular = || format!("{} is not a regular file, so it is not opened", path.display());
     ensure!(fs::metadata(&real).with_context(cannot)?.is_file(), irregular());
-    let flags = (OFlags::NONBLOCK | OFlags::NOCTTY).bits() as i32;
-    let file = File::options().read(true).custom_flags(flags).open(real).with_context(cannot)?;
-    ensure!(file.metadata()?.is_file(), irregular());
-    Ok(file)
+    let file = files::open_without_waiting(&real).with_context(cannot)?;
+    let opened = file.metadata().with_context(cannot)?;
+    ensure!(opened.is_file(), irregular());
+    Ok((file, opened.len()))
 }
 
 impl Log {
     /// With `within`, `path` is relative to that folder and must stay inside it, also when the file is replaced.
     pub fn open(path: &Path, within: Option<&Path>) -> Result<Log> {
-        let file = open(path, within)?;
+        let (file, size) = open(path, within)?;
         let path = within.map_or_else(|| path.to_owned(), |root| root.join(path));
-        let mut log = Log { file, path, within: within.map(Path::to_owned), lens: None, len: 0, ending: Vec::new() };
-        log.measure();
+        let mut log =
+            Log { file, path, within: within.map(Path::to_owned), renderer: None, len: 0, ending: Vec::new() };
+        log.set_size(size);
         Ok(log)
     }
 
-    pub fn through(self, lens: Option<LineRenderer>) -> Log {
-        Log { lens, ..self }
+    pub fn through(self, renderer: Option<LineRenderer>) -> Log {
+        Log { renderer, ..self }
     }
 
     pub fn has_lens(&self) -> bool {
-        self.lens.is_some()
+        self.renderer.is_some()
     }
 
     pub fn path(&self) -> &Path {
@@ -96,8 +96,8 @@ impl Log {
         self.len
     }
 
-    fn measure(&mut self) {
-        self.len = self.file.metadata().map_or(0, |metadata| metadata.len());
+    fn set_size(&mut self, size: u64) {
+        self.len = size;
         self.ending = self.last_bytes();
     }
 
@@ -110,15 +110,16 @@ impl Log {
         let Ok(held) = self.file.metadata() else { return LogChange::Gone };
         let rewritten = held.len() < self.len || self.last_bytes() != self.ending;
         if rewritten || held.len() > self.len {
-            self.measure();
+            self.set_size(held.len());
             return if rewritten { LogChange::Truncated } else { LogChange::Grew };
         }
-        if fs::metadata(&self.path).is_ok_and(|named| (named.dev(), named.ino()) == (held.dev(), held.ino())) {
+        // If the name cannot be looked up, neither can it be opened below.
+        if fs::metadata(&self.path).is_ok_and(|named| FileIdentity::of(&named) == FileIdentity::of(&held)) {
             return LogChange::None;
         }
-        let Ok(file) = open(&self.path, self.within.as_deref()) else { return LogChange::Gone };
+        let Ok((file, size)) = open(&self.path, self.within.as_deref()) else { return LogChange::Gone };
         self.file = file;
-        self.measure();
+        self.set_size(size);
         LogChange::Replaced
     }
 
@@ -126,14 +127,8 @@ impl Log {
     pub(super) fn read<'a>(&self, range: Range<u64>, buffer: &'a mut Vec<u8>) -> &'a [u8] {
         let wanted = range.end.min(self.len).saturating_sub(range.start) as usize;
         buffer.resize(buffer.len().max(wanted), 0);
-        let mut filled = 0;
-        while filled < wanted {
-            match self.file.read_at(&mut buffer[filled..wanted], range.start + filled as u64) {
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Ok(0) | Err(_) => break,
-                Ok(count) => filled += count,
-            }
-        }
+        // A part that the disk fails to give is left out too, so that the rest of the log can still be shown.
+        let filled = files::read_at(&self.file, &mut buffer[..wanted], range.start).unwrap_or(0);
         &buffer[..filled]
     }
 
@@ -145,7 +140,7 @@ impl Log {
     }
 
     pub(super) fn cell(&self) -> u64 {
-        if self.lens.is_some() { CELL_WITH_LENS } else { CELL }
+        if self.renderer.is_some() { CELL_WITH_RENDERER } else { CELL }
     }
 
     /// Where a cut near `offset` falls: never inside a character.
@@ -199,17 +194,17 @@ impl Log {
         end.checked_sub(1).map(|last| self.line_at(last))
     }
 
-    /// The line that starts at `start`, as the lens shows it. It has yet to be cleaned.
+    /// The line that starts at `start`, as the renderer shows it. It has yet to be cleaned.
     pub fn line(&self, start: u64) -> Vec<u8> {
         let raw = self.bytes(start..self.line_after(start));
-        self.lens.as_ref().map_or_else(|| raw.clone(), |lens| lens(String::from_utf8_lossy(&raw).trim_end()).into())
+        self.renderer
+            .as_ref()
+            .map_or_else(|| raw.clone(), |renderer| renderer(String::from_utf8_lossy(&raw).trim_end()).into())
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::symlink;
-
     use proptest::prelude::*;
 
     use super::*;
@@ -221,8 +216,8 @@ mod tests {
         fn lines_are_bounded_whole_characters_and_the_same_in_both_directions(
             runs in prop::collection::vec((prop::sample::select(vec!["a", "語", "😀"]), 0..4usize, 0..6usize), 0..6)
         ) {
-            let run = |(unit, cells, more): &(&str, usize, usize)| {
-                unit.repeat((cells * CELL as usize / unit.len() + more).saturating_sub(3)) + "\n"
+            let run = |(unit, cells, extra): &(&str, usize, usize)| {
+                unit.repeat((cells * CELL as usize / unit.len() + extra).saturating_sub(3)) + "\n"
             };
             let text: String = runs.iter().map(run).collect();
             let (_file, log) = log_of(&text);
@@ -262,7 +257,7 @@ mod tests {
         fs::write(root.join("a.log"), "fine\n").unwrap();
         let mut log = Log::open(Path::new("a.log"), Some(&root)).unwrap();
         fs::remove_file(root.join("a.log")).unwrap();
-        symlink(&secret, root.join("a.log")).unwrap();
+        files::symlink(&secret, &root.join("a.log")).unwrap();
         assert_eq!((log.refresh(), log.line(0)), (LogChange::Gone, b"fine\n".into()));
         for path in [Path::new("a.log"), Path::new("../secret"), &secret] {
             let refusal = contained(&root, path).unwrap_err().to_string();

@@ -6,11 +6,11 @@ use std::time::Instant;
 use anyhow::{Result, anyhow};
 use foldhash::HashMap;
 use memchr::memchr;
-use rayon::prelude::*;
+use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::Log;
-use super::clean::clean;
+use super::clean::visible;
 
 /// The unit of work. It fits a core's cache, so reading, cleaning and matching touch memory once.
 pub(super) const BLOCK: u64 = 256 << 10;
@@ -36,16 +36,16 @@ pub struct Unfinished(pub u64);
 /// One pattern in one log. It remembers which blocks it has searched.
 pub struct Finder {
     regex: Regex,
-    /// By block: it is known to have no match.
-    barren: Vec<bool>,
+    /// By block: whether it was searched and has no match.
+    without_match: Vec<bool>,
     matches: HashMap<u64, Vec<u64>>,
-    /// The size of the log that this was learnt from.
+    /// The size that the log had when those blocks were searched.
     size: u64,
 }
 
 impl Finder {
     pub fn new(regex: Regex) -> Finder {
-        Finder { regex, barren: Vec::new(), matches: HashMap::default(), size: 0 }
+        Finder { regex, without_match: Vec::new(), matches: HashMap::default(), size: 0 }
     }
 
     pub fn regex(&self) -> &Regex {
@@ -75,13 +75,13 @@ impl Finder {
         // What is wanted is usually near, so the batches start small.
         let mut batch = 1;
         while let Some(block) = blocks.next() {
-            if !self.knows(block) {
+            if !self.has_searched(block) {
                 if batch > 1 && Instant::now() > deadline {
                     return Err(Unfinished(block * BLOCK));
                 }
-                let ahead = blocks.clone().take(batch - 1).filter(|&block| !self.knows(block));
-                let unknown: Vec<u64> = [block].into_iter().chain(ahead).collect();
-                self.learn(log, &unknown);
+                let ahead = blocks.clone().take(batch - 1).filter(|&block| !self.has_searched(block));
+                let unsearched: Vec<u64> = [block].into_iter().chain(ahead).collect();
+                self.search_blocks(log, &unsearched);
                 batch = BATCH.min(batch * 4);
             }
             if let Some(line) = self.matches.get(&block).and_then(|lines| pick(lines)) {
@@ -91,11 +91,11 @@ impl Finder {
         Ok(None)
     }
 
-    fn knows(&self, block: u64) -> bool {
-        self.barren[block as usize] || self.matches.contains_key(&block)
+    fn has_searched(&self, block: u64) -> bool {
+        self.without_match[block as usize] || self.matches.contains_key(&block)
     }
 
-    fn learn(&mut self, log: &Log, blocks: &[u64]) {
+    fn search_blocks(&mut self, log: &Log, blocks: &[u64]) {
         if self.matches.values().map(Vec::len).sum::<usize>() > REMEMBERED {
             self.matches.clear();
         }
@@ -103,8 +103,10 @@ impl Finder {
         let found: Vec<Vec<u64>> =
             if let [only] = blocks { vec![search(only)] } else { blocks.par_iter().map(search).collect() };
         for (&block, lines) in blocks.iter().zip(found) {
-            self.barren[block as usize] = lines.is_empty();
-            self.matches.extend((!lines.is_empty()).then_some((block, lines)));
+            self.without_match[block as usize] = lines.is_empty();
+            if !lines.is_empty() {
+                self.matches.insert(block, lines);
+            }
         }
     }
 
@@ -112,8 +114,8 @@ impl Finder {
     fn keep_up_with(&mut self, log: &Log) {
         if self.size != log.size() {
             let sound = log.line_before(self.size.saturating_sub(OVERLAP)).unwrap_or(0) / BLOCK;
-            self.barren.truncate(sound as usize);
-            self.barren.resize(log.size().div_ceil(BLOCK) as usize, false);
+            self.without_match.truncate(sound as usize);
+            self.without_match.resize(log.size().div_ceil(BLOCK) as usize, false);
             self.matches.retain(|&block, _| block < sound);
             self.size = log.size();
         }
@@ -130,7 +132,7 @@ pub(super) fn matching_lines(log: &Log, regex: &Regex, block: u64, most: usize) 
     BUFFERS.with_borrow_mut(|[buffer, scratch]| {
         let raw = log.read(start..end + OVERLAP, buffer);
         // Most blocks have no match, and one pass over the whole of a block shows that.
-        if log.lens.is_none() && !regex.is_match(clean::<false>(raw, scratch)) {
+        if log.renderer.is_none() && !regex.is_match(visible(raw, scratch)) {
             return Vec::new();
         }
         let (mut found, mut line) = (Vec::new(), start);
@@ -139,21 +141,23 @@ pub(super) fn matching_lines(log: &Log, regex: &Regex, block: u64, most: usize) 
             let short = memchr(b'\n', &rest[..rest.len().min(log.cell() as usize / 2)]);
             let length = short.map_or_else(|| log.line_after(line).saturating_sub(line) as usize, |at| at + 1);
             let length = length.clamp(1, rest.len());
-            let matched = match (&log.lens, rest[..length].strip_suffix(b"\n")) {
-                (Some(lens), _) => {
-                    let shown = lens(String::from_utf8_lossy(&rest[..length]).trim_end());
-                    shown.lines().any(|row| regex.is_match(clean::<false>(row.as_bytes(), scratch)))
+            let matched = match (&log.renderer, rest[..length].strip_suffix(b"\n")) {
+                (Some(renderer), _) => {
+                    let shown = renderer(String::from_utf8_lossy(&rest[..length]).trim_end());
+                    shown.lines().any(|row| regex.is_match(visible(row.as_bytes(), scratch)))
                 }
-                (None, Some(whole)) => regex.is_match(clean::<false>(whole, scratch)),
+                (None, Some(whole)) => regex.is_match(visible(whole, scratch)),
                 (None, None) => {
-                    let own = clean::<false>(&rest[..length], scratch).len();
+                    let own = visible(&rest[..length], scratch).len();
                     let reach = &rest[..rest.len().min(length + OVERLAP as usize)];
                     let reach = &reach[..memchr(b'\n', reach).unwrap_or(reach.len())];
-                    let found = regex.find(clean::<false>(reach, scratch));
+                    let found = regex.find(visible(reach, scratch));
                     found.is_some_and(|found| found.start() < own || reach.len() == length)
                 }
             };
-            found.extend(matched.then_some(line));
+            if matched {
+                found.push(line);
+            }
             line += length as u64;
         }
         found
@@ -201,7 +205,9 @@ mod tests {
             let text: String = lines.iter().map(|&(word, pad)| format!("{}\n{}\n", words[word], "x".repeat(pad))).collect();
             let (regex, mut offset, mut expected) = (pattern(typed, false).unwrap(), 0, Vec::new());
             for line in text.split_terminator('\n') {
-                expected.extend(regex.is_match(plain(line.as_bytes()).as_bytes()).then_some(offset));
+                if regex.is_match(plain(line.as_bytes()).as_bytes()) {
+                    expected.push(offset);
+                }
                 offset += line.len() as u64 + 1;
             }
             prop_assert_eq!(all(&log_of(&text).1, typed), expected);

@@ -4,15 +4,15 @@ mod clean;
 mod errors;
 mod file;
 mod find;
-mod survey;
+mod line_index;
 
 use std::path::Path;
 
-pub use clean::{coloured, plain};
+pub use clean::{coloured, plain, without_colours};
 pub use errors::{diagnostics, errors};
 pub use file::{LineRenderer, Log, LogChange, contained};
 pub use find::{Finder, Unfinished, pattern};
-pub use survey::Survey;
+pub use line_index::Survey;
 
 /// The most that an excerpt holds.
 const EXCERPT_BYTES: u64 = 64 << 10;
@@ -20,9 +20,14 @@ const EXCERPT_BYTES: u64 = 64 << 10;
 const ERROR_REACH: u64 = 64 << 20;
 const ERROR_LINES: usize = 20;
 
-/// The last lines of a file as plain text, without blank ones at the end. Empty if it cannot be read.
+/// The last lines of a file as plain text, without blank ones at the end. Empty if there is no file yet. For one
+/// that cannot be opened it is the reason, so that the failure is shown where the lines would have been.
 pub fn tail(path: &Path, lines: usize) -> String {
-    let Ok(log) = Log::open(path, None) else { return String::new() };
+    let log = match Log::open(path, None) {
+        Ok(log) => log,
+        Err(_) if matches!(path.try_exists(), Ok(false)) => return String::new(),
+        Err(error) => return plain(format!("{error:#}").as_bytes()),
+    };
     let start = log.line_before(log.size().saturating_sub(EXCERPT_BYTES)).map_or(0, |line| log.line_after(line));
     let text = plain(&log.bytes(start..log.size()));
     let mut last: Vec<&str> = text.trim_end().lines().rev().take(lines).collect();
@@ -35,7 +40,8 @@ pub fn last_line(path: &Path) -> Option<String> {
     Some(tail(path, 1).trim().to_owned()).filter(|line| !line.is_empty())
 }
 
-/// The first real error as plain text: the line that reports it, then the few that follow.
+/// The first real error as plain text: the line that reports it, then the few that follow. It explains a
+/// failure and never decides one. A file that cannot be opened has none, and [`tail`] says why.
 pub fn first_error(path: &Path) -> Option<String> {
     let log = Log::open(path, None).ok()?;
     let start = errors::first_within(&log, ERROR_REACH)?;
@@ -48,7 +54,9 @@ pub fn first_error(path: &Path) -> Option<String> {
 /// `sum.js:` for an error of eslint's, which names a file once, above all that it found there.
 fn file_above(log: &Log, start: u64, error: &str) -> Option<String> {
     let (line, column) = error.split_whitespace().next()?.split_once(':')?;
-    (error.starts_with(' ') && [line, column].iter().all(|number| number.parse::<u32>().is_ok())).then_some(())?;
+    if !error.starts_with(' ') || [line, column].iter().any(|number| number.parse::<u32>().is_err()) {
+        return None;
+    }
     let above = plain(&log.bytes(start.saturating_sub(EXCERPT_BYTES)..start));
     let heading = above.lines().rfind(|line| !line.starts_with(' '))?;
     Some(format!("{}:", Path::new(heading).file_name()?.display()))

@@ -5,12 +5,20 @@ pub mod files;
 pub mod folder;
 pub mod process;
 
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::time::SystemTime;
 
 use crate::model::Time;
 
 pub fn now() -> Time {
     SystemTime::now().into()
+}
+
+/// Turns this process into `command`, and so returns only if that fails.
+pub fn replace_process(command: &mut Command) -> io::Error {
+    command.exec()
 }
 
 /// The command that shows a desktop notification. The words are arguments, never part of a script.

@@ -6,8 +6,8 @@ use std::sync::{Arc, LazyLock};
 use foldhash::HashMap;
 
 use super::moves::{Case, routes};
-use super::patch::{self, Index};
-use super::record::{self, Record, folders, members};
+use super::patch::{self, RecordsById};
+use super::record::{self, TaskRecord, folders, members};
 use super::syntax::{Editor, Fields, Node, Syntax, decode};
 use super::{Interest, Location, Source};
 use crate::model::{AttentionKind, Document, Edit, Fault, Move, Moves, Route, State, Text, Time, plain_word, some_of};
@@ -58,7 +58,7 @@ impl Source for Ack {
     fn edit(&self, _path: &Path, bytes: &[u8], edits: &[Edit], now: Time) -> Result<Vec<u8>, Fault> {
         let text = decode(bytes)?;
         let root = Syntax::Yaml.parse(&text)?;
-        let index = Index::of(Editor::find(&root, "tasks")?.ok_or_else(|| root.fault("expected `tasks` here"))?);
+        let index = RecordsById::of(Editor::find(&root, "tasks")?.ok_or_else(|| root.fault("expected `tasks` here"))?);
         let mut editor = Editor::new(&text, &root, Syntax::Yaml);
         for edit in edits {
             patch::apply(&mut editor, index.record(&edit.id)?, edit, "")?;
@@ -83,7 +83,7 @@ fn is_board(root: &Node) -> bool {
 }
 
 fn board(mut fields: Fields) -> Result<Document, Fault> {
-    let mut shared = HashMap::<Standing, Arc<Moves>>::default();
+    let mut shared = HashMap::<TaskStanding, Arc<Moves>>::default();
     let mut tasks = Vec::new();
     let upkeep = fields.node.at("updatedAt").map(|_| "the file's updatedAt refreshed");
     let records = record::tasks_of(&mut fields)?;
@@ -95,19 +95,19 @@ fn board(mut fields: Fields) -> Result<Document, Fault> {
         if let (State::Done, Some(lacks)) = (record.task.state, &lacks) {
             record.claim(AttentionKind::Mismatch, format!("it is {}, but lacks {lacks}", record.task.status), None);
         }
-        let standing = Standing {
+        let standing = TaskStanding {
             status: record.task.status.clone(),
             last_round: record.details.rounds.len() >= MAX_ROUNDS,
             lacks,
         };
-        let moves = |standing: &Standing| Arc::new(Moves { upkeep, ..standing.moves() });
+        let moves = |standing: &TaskStanding| Arc::new(Moves { upkeep, ..standing.moves() });
         record.task.moves = shared.entry(standing).or_insert_with_key(moves).clone();
         tasks.push(record.finish());
     }
     Ok(record::board(tasks))
 }
 
-fn read_rounds(Record { fields, task, details }: &mut Record) {
+fn read_rounds(TaskRecord { fields, task, details }: &mut TaskRecord) {
     task.max_attempts = Some(MAX_ROUNDS as u32);
     let Some(mut dispatch) = fields.record(&["dispatch"]) else { return };
     details.rounds = dispatch.list(&["rounds"]);
@@ -130,7 +130,7 @@ fn as_path(evidence: &Node) -> Option<std::path::PathBuf> {
 }
 
 /// What a task lacks of ACK's definition of done.
-fn unproven(record: &Record) -> Option<String> {
+fn unproven(record: &TaskRecord) -> Option<String> {
     let task = record.fields.node;
     let mut lacks = Vec::new();
     if evidence(task).next().is_none() && task.at("verification").is_none_or(Node::is_empty) {
@@ -169,13 +169,13 @@ fn unchecked_knowledge<'n>(task: &'n Node<'n>) -> Vec<&'n str> {
 
 /// All that decides where a task may go next.
 #[derive(PartialEq, Eq, Hash)]
-struct Standing {
+struct TaskStanding {
     status: Text,
     last_round: bool,
     lacks: Option<String>,
 }
 
-impl Standing {
+impl TaskStanding {
     fn moves(&self) -> Moves {
         Moves { routes: routes(|step| self.route(step)), attended_only: true, ..Moves::default() }
     }

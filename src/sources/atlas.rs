@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use super::moves::read_only;
-use super::record::{self, Record, folders, has_extension};
+use super::record::{self, TaskRecord, folders, has_extension};
 use super::syntax::{Faults, Fields, FromNode, Node, Syntax, decode};
 use super::{Interest, Location, Source};
 use crate::model::{
@@ -61,7 +61,7 @@ fn run(path: &Path, mut fields: Fields) -> Document {
     let mut data = fields.record(&["data"]);
     let [mut dispatch, mut cycle, gates] =
         ["dispatch", "validator_cycle", "gates"].map(|key| data.as_mut()?.record(&[key]));
-    let mut record = Record::read("atlas", fields, &MOVES).or_id(&id);
+    let mut record = TaskRecord::read("atlas", fields, &MOVES).or_id(&id);
     record.task.title = id.clone();
     record.task.description = record.fields.or_empty::<String>(&["summary"]).into();
     // The top-level status names the last call to the server, and not how the run stands.
@@ -85,9 +85,11 @@ fn run(path: &Path, mut fields: Fields) -> Document {
 }
 
 /// Returns whether a dispatch is active.
-fn read_dispatch(record: &mut Record, dispatch: &mut Fields) -> bool {
+fn read_dispatch(record: &mut TaskRecord, dispatch: &mut Fields) -> bool {
     let next: Text = dispatch.or_empty(&["next_action"]);
-    record.details.fields.extend((!next.is_empty()).then(|| ("next_action".into(), next.clone())));
+    if !next.is_empty() {
+        record.details.fields.push(("next_action".into(), next.clone()));
+    }
     let Some(mut active) = dispatch.record(&["active"]) else {
         if plain_word(&next).starts_with("retry_") {
             (record.task.status, record.task.state) = (next, State::Failed);
@@ -102,19 +104,17 @@ fn read_dispatch(record: &mut Record, dispatch: &mut Fields) -> bool {
             None => ("bootstrap_deadline_at", "the executor did not report in before its deadline"),
             Some(_) => ("next_progress_deadline_at", "the executor made no progress before its deadline"),
         };
-        match liveness.time(&[deadline]) {
-            _ if status == "handoff_ready" => {}
-            _ if status == "stalled" => {
-                record.claim(AttentionKind::Stuck, "its server has marked the executor as stalled", None)
-            }
-            Some(deadline) => record.claim(AttentionKind::Stuck, missed, Some(deadline)),
-            None => {}
+        let deadline = liveness.time(&[deadline]);
+        if status == "stalled" {
+            record.claim(AttentionKind::Stuck, "its server has marked the executor as stalled", None);
+        } else if status != "handoff_ready" && deadline.is_some() {
+            record.claim(AttentionKind::Stuck, missed, deadline);
         }
     }
     true
 }
 
-fn read_cycle(record: &mut Record, cycle: &mut Fields) -> Option<Verdict> {
+fn read_cycle(record: &mut TaskRecord, cycle: &mut Fields) -> Option<Verdict> {
     let status: Text = cycle.get(&["status"]).filter(|status: &Text| plain_word(status) != "idle")?;
     record.task.state = match plain_word(&status).as_str() {
         "running" | "ready_for_retry" => State::Verifying,
@@ -135,12 +135,17 @@ fn read_cycle(record: &mut Record, cycle: &mut Fields) -> Option<Verdict> {
             .details
             .rounds
             .push(format!("{} {action}: {outcome}", at.as_ref().map(Time::to_string).unwrap_or_default()));
-        judged_at = at.filter(|_| action == "complete").or(judged_at);
+        if action == "complete" {
+            judged_at = at.or(judged_at);
+        }
     }
     let (label, mut packet) = (cycle.get(&["last_verdict"]), cycle.record(&["findings_packet"]));
     let findings = packet.as_mut().map(|packet| packet.records(&["findings"]).into_iter().map(finding).collect());
     record.details.fields.extend(packet.iter().flat_map(Fields::rest));
-    (label.is_some() || findings.is_some()).then(|| Verdict {
+    if label.is_none() && findings.is_none() {
+        return None;
+    }
+    Some(Verdict {
         task: record.task.id.clone(),
         source: record.task.source.into(),
         at: judged_at,
@@ -151,7 +156,7 @@ fn read_cycle(record: &mut Record, cycle: &mut Fields) -> Option<Verdict> {
     })
 }
 
-fn read_gate(record: &mut Record, name: &str, gate: &Node) {
+fn read_gate(record: &mut TaskRecord, name: &str, gate: &Node) {
     let status = gate.text_at("status").unwrap_or_default();
     let detail = ["error", "next_action"].into_iter().find_map(|key| gate.text_at(key)).unwrap_or_default();
     record.details.fields.push((format!("gate {name}").into(), status.into()));
@@ -185,7 +190,8 @@ fn slice(path: &Path, mut fields: Fields) -> Document {
     Document { facts: plan.into_iter().chain([own]).collect(), ..Document::default() }
 }
 
-/// The last lines about each run. All runs share the log, and its last line is often half written.
+/// The last lines about each run. All runs share the log, and its last line is often half written, so a
+/// line that does not parse is passed over.
 fn log(text: &str) -> Document {
     let mut runs = BTreeMap::<Text, VecDeque<String>>::new();
     let tail = text.rmatch_indices('\n').nth(LOG_TAIL).map_or(text, |(at, _)| &text[at..]);

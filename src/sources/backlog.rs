@@ -6,8 +6,8 @@ use std::sync::{Arc, LazyLock};
 use compact_str::format_compact;
 
 use super::moves::read_only;
-use super::record::{self, Record, folders, has_extension};
-use super::syntax::{Fields, Node, Syntax, Universal};
+use super::record::{self, TaskRecord, folders, has_extension};
+use super::syntax::{Fields, Node, Syntax, UtcTime};
 use super::{Interest, Location, Source};
 use crate::model::{Document, Fact, Fault, Moves, State, Text, digest, plain_word};
 
@@ -35,10 +35,11 @@ impl Source for Backlog {
 
     fn recognises(&self, path: &Path, bytes: &[u8], _json: Option<&Node>) -> bool {
         let in_backlog = folders(path).take(3).any(|folder| matches!(folder, "backlog" | ".backlog"));
-        match in_backlog {
-            true => self.interest(path) == Interest::Read,
-            false => has_extension(path, &["md"]) && self.read(path, bytes).is_ok_and(|read| !read.tasks.is_empty()),
+        if in_backlog {
+            return self.interest(path) == Interest::Read;
         }
+        // Elsewhere, Markdown that does not parse is more likely a document than a task.
+        has_extension(path, &["md"]) && self.read(path, bytes).is_ok_and(|read| !read.tasks.is_empty())
     }
 
     fn read(&self, path: &Path, bytes: &[u8]) -> Result<Document, Fault> {
@@ -62,12 +63,12 @@ fn is_config(path: &Path) -> bool {
 /// The statuses are the board's columns, in any language: work starts in the first and ends in the last.
 fn words(mut config: Fields) -> Document {
     let statuses: Vec<Text> = config.list(&["statuses"]);
-    let known = match &statuses[..] {
+    let columns = match &statuses[..] {
         [first, middle, last] => vec![(first, State::Queued), (middle, State::Running), (last, State::Done)],
         [first, .., last] => vec![(first, State::Queued), (last, State::Done)],
         _ => Vec::new(),
     };
-    record::one_fact(Fact::Words(known.into_iter().map(|(word, state)| (plain_word(word), state)).collect()))
+    record::one_fact(Fact::Words(columns.into_iter().map(|(word, state)| (plain_word(word), state)).collect()))
 }
 
 fn task(path: &Path, fields: Fields, body: &str) -> Document {
@@ -75,9 +76,9 @@ fn task(path: &Path, fields: Fields, body: &str) -> Document {
         return Document::default();
     }
     let stem = record::stem(path);
-    let mut record = Record::read("backlog", fields, &MOVES).or_id(stem.split(" - ").next().unwrap_or_default());
-    let Record { fields, task, details } = &mut record;
-    let mut time = |key| fields.get(&[key]).map(|Universal(time)| time);
+    let mut record = TaskRecord::read("backlog", fields, &MOVES).or_id(stem.split(" - ").next().unwrap_or_default());
+    let TaskRecord { fields, task, details } = &mut record;
+    let mut time = |key| fields.get(&[key]).map(|UtcTime(time)| time);
     (task.created_at, task.updated_at) = (time("created_date"), time("updated_date"));
     task.fingerprint ^= digest(body);
     let description;
@@ -110,9 +111,10 @@ fn split_body(body: &str) -> (String, Vec<String>) {
                 continue;
             }
         }
-        match line.strip_prefix("- [").filter(|_| in_criteria).and_then(|item| item.split_once("] ")) {
-            Some((_, criterion)) => criteria.push(criterion.trim().to_owned()),
-            None => prose.extend([line, "\n"]),
+        if in_criteria && let Some((_, criterion)) = line.strip_prefix("- [").and_then(|item| item.split_once("] ")) {
+            criteria.push(criterion.trim().to_owned());
+        } else {
+            prose.extend([line, "\n"]);
         }
     }
     (prose, criteria)

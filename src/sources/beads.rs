@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use super::moves::read_only;
-use super::record::{self, Record, has_extension};
+use super::record::{self, TaskRecord, has_extension};
 use super::syntax::{Faults, Fields, Node, Syntax, decode_noting};
 use super::{Export, Interest, Location, Source};
 use crate::model::{Document, Fact, Fault, Moves, Task, Text, plain_word};
@@ -33,9 +33,10 @@ impl Source for Beads {
 
     fn recognises(&self, path: &Path, bytes: &[u8], json: Option<&Node>) -> bool {
         let is_list = |root: &Node| root.is_list() && root.items().iter().any(|issue| issue.at("issue_type").is_some());
-        match has_extension(path, &["jsonl"]) {
-            true => record::name(path) == "issues.jsonl" || record::mentions(bytes, &["\"issue_type\""]),
-            false => json.is_some_and(is_list),
+        if has_extension(path, &["jsonl"]) {
+            record::name(path) == "issues.jsonl" || record::mentions(bytes, &["\"issue_type\""])
+        } else {
+            json.is_some_and(is_list)
         }
     }
 
@@ -47,15 +48,15 @@ impl Source for Beads {
     fn read(&self, path: &Path, bytes: &[u8]) -> Result<Document, Fault> {
         let faults = Faults::default();
         let text = decode_noting(bytes, &faults)?;
-        let tasks: Vec<Task> = match text.trim_start().starts_with('[') {
-            true => Syntax::Json.parse(&text)?.items().iter().filter_map(|node| issue(node, &faults)).collect(),
-            false if text.lines().nth(MAX_LINES).is_some() => {
-                return Err(Fault::new(None, format!("the file has more than the limit of {MAX_LINES} lines")));
-            }
-            false => record::json_lines(&text, &faults).filter_map(|node| issue(&node, &faults)).collect(),
+        let tasks: Vec<Task> = if text.trim_start().starts_with('[') {
+            Syntax::Json.parse(&text)?.items().iter().filter_map(|node| issue(node, &faults)).collect()
+        } else if text.lines().nth(MAX_LINES).is_some() {
+            return Err(Fault::new(None, format!("the file has more than the limit of {MAX_LINES} lines")));
+        } else {
+            record::json_lines(&text, &faults).filter_map(|node| issue(&node, &faults)).collect()
         };
         let notice = "Beads is shown from its export, which may lag; --source .beads asks `bd` instead";
-        let facts = has_extension(path, &["jsonl"]).then(|| Fact::Notice(notice.into())).into_iter().collect();
+        let facts = if has_extension(path, &["jsonl"]) { vec![Fact::Notice(notice.into())] } else { Vec::new() };
         match faults.take() {
             faults if tasks.is_empty() && !faults.is_empty() => Err(faults[0].clone()),
             faults => Ok(Document { facts, faults, ..record::board(tasks) }),
@@ -70,9 +71,9 @@ fn issue(node: &Node, faults: &Faults) -> Option<Task> {
         return None;
     }
     let links = fields.node(&["dependencies"]).map_or(&[][..], Node::items);
-    // Whoever filed it, and not a worker.
+    // The owner is whoever filed the issue, and not a worker.
     let filed_by = fields.get::<Text>(&["owner"]);
-    let mut record = Record::read("beads", fields, &MOVES);
+    let mut record = TaskRecord::read("beads", fields, &MOVES);
     record.details.fields.extend(filed_by.map(|name| ("owner".into(), name)));
 
     let mut blockers = Vec::new();

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use compact_str::format_compact;
 
 use super::moves::read_only;
-use super::record::{self, Record, folders, has_extension};
+use super::record::{self, TaskRecord, folders, has_extension};
 use super::syntax::{Node, Syntax};
 use super::{Interest, Location, Ownership, Source};
 use crate::model::{Document, Fault, Moves, SourceFile, State};
@@ -48,7 +48,7 @@ impl Source for Claude {
 
     fn read(&self, path: &Path, bytes: &[u8]) -> Result<Document, Fault> {
         record::document(Syntax::Json, bytes, "a task", |fields| {
-            let mut record = Record::read("claude", fields, &MOVES).or_id(&record::stem(path));
+            let mut record = TaskRecord::read("claude", fields, &MOVES).or_id(&record::stem(path));
             if record.task.status.eq_ignore_ascii_case("deleted") {
                 record.task.state = State::Shelved;
             }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use super::moves::{Case, routes};
-use super::record::{self, Record, folders, has_extension, stem};
+use super::record::{self, TaskRecord, folders, has_extension, stem};
 use super::syntax::{Editor, Fields, FromNode, Node, Syntax, decode, yaml_document};
 use super::{Interest, Location, NewTaskLocation, Source, patch};
 use crate::model::{Document, Draft, Edit, Endpoint, Fact, Fault, Move, Moves, State, Text, Time, names_a_file};
@@ -14,24 +14,25 @@ pub struct Kenaz;
 const HEALTH: &str = ".kenaz/health_snapshots";
 const YAML: &[&str] = &["yaml", "yml"];
 
-/// By whether the status is implied, then by [`Case`].
-static MOVES: LazyLock<[[Arc<Moves>; 4]; 2]> = LazyLock::new(|| [false, true].map(moves));
+/// For a task that states its status, by [`Case`].
+static MOVES: LazyLock<[Arc<Moves>; 4]> = LazyLock::new(|| Case::ALL.map(|case| Arc::new(moves(case))));
+/// For a task whose folder implies its status, by [`Case`].
+static IMPLIED_MOVES: LazyLock<[Arc<Moves>; 4]> =
+    LazyLock::new(|| Case::ALL.map(|case| Arc::new(Moves { status_implied: true, ..moves(case) })));
 
-fn moves(status_implied: bool) -> [Arc<Moves>; 4] {
-    Case::ALL.map(|case| {
-        let routes = routes(|step| {
-            case.write(match step {
-                Move::Approve | Move::Requeue => "pending",
-                Move::Cancel => "cancelled",
-                Move::Dispatch | Move::Begin => "in_progress",
-                Move::HandIn => "review",
-                Move::Accept => "done",
-                Move::Fail | Move::SendBack => "failed",
-                Move::Block => "blocked",
-            })
-        });
-        Arc::new(Moves { routes, status_implied, counts_resumes: true, takes_notes: true, ..Moves::default() })
-    })
+fn moves(case: Case) -> Moves {
+    let routes = routes(|step| {
+        case.write(match step {
+            Move::Approve | Move::Requeue => "pending",
+            Move::Cancel => "cancelled",
+            Move::Dispatch | Move::Begin => "in_progress",
+            Move::HandIn => "review",
+            Move::Accept => "done",
+            Move::Fail | Move::SendBack => "failed",
+            Move::Block => "blocked",
+        })
+    });
+    Moves { routes, counts_resumes: true, takes_notes: true, ..Moves::default() }
 }
 
 impl Source for Kenaz {
@@ -41,6 +42,10 @@ impl Source for Kenaz {
 
     fn locations(&self) -> &'static [Location] {
         const { &[Location::own(".kenaz/tasks", 32), Location::own(HEALTH, 1)] }
+    }
+
+    fn note_script(&self) -> Option<&'static str> {
+        Some(".collaboration/core/task-api.js")
     }
 
     fn interest(&self, path: &Path) -> Interest {
@@ -102,16 +107,18 @@ fn folder_status(path: &Path) -> &str {
 }
 
 fn task(path: &Path, fields: Fields) -> Document {
-    let mut record = Record::read("kenaz", fields, &MOVES[0][Case::Lower as usize]).or_id(&stem(path));
+    let mut record = TaskRecord::read("kenaz", fields, &MOVES[Case::Lower as usize]).or_id(&stem(path));
     let status_implied = record.task.status.is_empty();
     if status_implied {
         record.set_status(folder_status(path));
     }
-    let Record { fields, task, details } = &mut record;
+    let TaskRecord { fields, task, details } = &mut record;
     // Sharing is a write to one counter, which the reading threads would contend for: the usual case does it once.
     let (case, status_implied) = (Case::of(&task.status), status_implied && fields.node.at("status").is_none());
-    if status_implied || !matches!(case, Case::Lower) {
-        task.moves = MOVES[usize::from(status_implied)][case as usize].clone();
+    if status_implied {
+        task.moves = IMPLIED_MOVES[case as usize].clone();
+    } else if case != Case::Lower {
+        task.moves = MOVES[case as usize].clone();
     }
     if fields.node.at("notes").is_some_and(|notes| notes.is_map() && !notes.is_empty()) {
         task.moves = Arc::new(Moves { takes_notes: false, ..Moves::clone(&task.moves) });

@@ -26,7 +26,7 @@ pub use reeve::REEVE_LEDGER;
 pub use syntax::{MAX_FILE_BYTES, decode, time};
 
 use self::syntax::{Node, Syntax};
-use crate::model::{Document, Draft, Edit, Fault, Text, Time};
+use crate::model::{Document, Draft, Edit, Fault, SearchedPlace, Task, Text, Time};
 
 /// Every format that we read. A new one is a module, a line here and a folder of fixtures.
 pub static SOURCES: &[&dyn Source] = &[
@@ -49,20 +49,58 @@ pub fn named(name: &str) -> Option<&'static dyn Source> {
 
 /// The source whose format a file is in, for one that the operator named.
 pub fn recognise(path: &Path, bytes: &[u8]) -> Option<&'static dyn Source> {
-    // Backwards, since the first sources are the most liberal about what they take.
+    // What cannot be decoded or parsed is in no format here, and the reader that is chosen says why.
     let text = syntax::decode_noting(bytes, &Default::default()).unwrap_or_default();
     let json = Syntax::Json.parse(&text).ok();
-    let known = SOURCES.iter().rev().copied().find(|source| source.recognises(path, bytes, json.as_ref()));
+    // The sources are asked backwards, since the first ones are the most liberal about what they take.
+    if let Some(&source) = SOURCES.iter().rev().find(|source| source.recognises(path, bytes, json.as_ref())) {
+        return Some(source);
+    }
     // A broken file cannot say whose it is. Any reader of its syntax will say what is wrong with it.
-    known.or_else(|| match () {
-        _ if record::has_extension(path, &["json"]) && json.is_none() => Some(&claude::Claude as &dyn Source),
-        _ if record::has_extension(path, &["yaml", "yml"]) && Syntax::Yaml.parse(&text).is_err() => Some(&kenaz::Kenaz),
-        _ => None,
+    if record::has_extension(path, &["json"]) && json.is_none() {
+        Some(&claude::Claude)
+    } else if record::has_extension(path, &["yaml", "yml"]) && Syntax::Yaml.parse(&text).is_err() {
+        Some(&kenaz::Kenaz)
+    } else {
+        None
+    }
+}
+
+/// The source that gets a project's new tasks: Kenaz, unless a swarm board that we can write is its only source.
+pub fn home_for_new_tasks<'a>(
+    tasks: impl IntoIterator<Item = &'a Task>,
+    searched: &[SearchedPlace],
+) -> &'static dyn Source {
+    let (own_files, board): (&dyn Source, &dyn Source) = (&kenaz::Kenaz, &swarm::Swarm);
+    let found = |source: &dyn Source| searched.iter().any(|place| place.source == source.name() && place.found);
+    let mut tasks = tasks.into_iter().peekable();
+    let has_board = tasks.peek().is_some() || found(board);
+    let all_on_board = tasks.all(|task| task.source == board.name() && task.moves.read_only.is_none());
+    if has_board && all_on_board && !found(own_files) { board } else { own_files }
+}
+
+/// Whether some source reads tasks, their progress or verdicts from a file at this path, which is relative to the
+/// project root. The path alone decides, so the file need not exist.
+pub fn is_task_file(path: &Path) -> bool {
+    SOURCES.iter().filter(|source| source.subject() != SourceSubject::Roles).any(|source| {
+        let reaches = |location: &Location| depth_left(location.path.as_ref(), location.depth, path).is_some();
+        source.locations().iter().any(reaches) && source.interest(path) == Interest::Read
     })
 }
 
-/// What editors, atomic writers and lockers leave beside real files. Below a location, such names are skipped.
-pub fn is_litter(name: &OsStr) -> bool {
+/// How many levels are left below `path`, if a walk that goes `depth` levels down from `top` comes to it.
+pub fn depth_left(top: &Path, depth: usize, path: &Path) -> Option<usize> {
+    let below = path.strip_prefix(top).ok()?;
+    if below.iter().any(is_skipped) { None } else { depth.checked_sub(below.iter().count()) }
+}
+
+/// Whether a walk passes over a file or folder with this name.
+pub fn is_skipped(name: &OsStr) -> bool {
+    is_litter(name) || name == "node_modules"
+}
+
+/// What editors, atomic writers and lockers leave beside real files.
+fn is_litter(name: &OsStr) -> bool {
     const ENDINGS: [&str; 9] = ["~", ".swp", ".swo", ".tmp", ".temp", ".bak", ".orig", ".rej", ".lock"];
     let name = name.to_string_lossy();
     name.starts_with(['.', '#', '~']) || name.contains(".tmp.") || ENDINGS.iter().any(|ending| name.ends_with(ending))
@@ -75,7 +113,7 @@ pub struct Location {
     pub path: &'static str,
     /// How many levels below `path` to look: 0 for a file, 1 for a folder's own files.
     pub depth: usize,
-    /// That it exists shows that its folder is a project root.
+    /// That the path exists shows that its folder is a project root.
     pub marks_project: bool,
 }
 
@@ -91,6 +129,15 @@ impl Location {
     }
 }
 
+/// What a source's files are about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SourceSubject {
+    Tasks,
+    Verdicts,
+    Roles,
+}
+
+/// How much a source wants to know of a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Interest {
     Read,
@@ -110,7 +157,7 @@ impl Interest {
 pub enum Ownership {
     Foreign,
     Ours,
-    /// It says that the files in this folder are the project's.
+    /// The file says that those in this folder are the project's.
     Folder(PathBuf),
 }
 
@@ -136,6 +183,20 @@ pub trait Source: Sync {
     fn name(&self) -> &'static str;
 
     fn locations(&self) -> &'static [Location];
+
+    fn subject(&self) -> SourceSubject {
+        SourceSubject::Tasks
+    }
+
+    /// Whether a file of this source that cannot be read may be hiding tasks.
+    fn holds_tasks(&self) -> bool {
+        self.subject() == SourceSubject::Tasks
+    }
+
+    /// The orchestrator's own script for adding a note to a task, relative to the project root. A project may lack it.
+    fn note_script(&self) -> Option<&'static str> {
+        None
+    }
 
     /// Asked of each file in this source's locations.
     fn interest(&self, path: &Path) -> Interest;

@@ -8,16 +8,16 @@ use super::syntax::{Editor, Faults, Fields, Node};
 use crate::model::{Edit, Fault, Patch, Text};
 
 /// A board's records by id, each with its place on the board.
-pub struct Index<'n>(HashMap<&'n str, Vec<(usize, &'n Node<'n>)>>);
+pub struct RecordsById<'n>(HashMap<&'n str, Vec<(usize, &'n Node<'n>)>>);
 
-impl<'n> Index<'n> {
-    pub fn of(tasks: &'n Node<'n>) -> Index<'n> {
+impl<'n> RecordsById<'n> {
+    pub fn of(tasks: &'n Node<'n>) -> RecordsById<'n> {
         let mut index = HashMap::<_, Vec<_>>::default();
         for (place, (key, node)) in members(tasks).enumerate() {
             let id = ID.iter().find_map(|name| node.text_at(name)).unwrap_or(key);
             index.entry(id.trim()).or_default().push((place, node));
         }
-        Index(index)
+        RecordsById(index)
     }
 
     pub fn place(&self, id: &str) -> Option<usize> {
@@ -41,6 +41,7 @@ pub fn apply<'n>(
     edit: &Edit,
     implied: &str,
 ) -> Result<Option<Text>, Fault> {
+    // The faults of single fields were reported when the file was read, and are not looked at again.
     let faults = Faults::default();
     let mut fields = Fields::of(record, "a task", &faults)?;
     let old_status = fields.get::<Text>(STATUS).unwrap_or(implied.into());
@@ -64,10 +65,11 @@ pub fn apply<'n>(
         let key = STATUS.iter().find(|key| record.at(key).is_some_and(|word| !word.is_empty())).unwrap_or(&STATUS[0]);
         editor.set(record, key, status.as_str())?;
     }
-    match count {
-        _ if count == old_count => {}
-        Some(count) => editor.set(record, "resume_count", count)?,
-        None => editor.unset(record, "resume_count")?,
+    if count != old_count {
+        match count {
+            Some(count) => editor.set(record, "resume_count", count)?,
+            None => editor.unset(record, "resume_count")?,
+        }
     }
     if !(added.is_empty() && removed.is_empty()) {
         change_notes(editor, record, &added, &removed)?;

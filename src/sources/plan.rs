@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::record::{self, Record, has_extension};
+use super::record::{self, TaskRecord, has_extension};
 use super::syntax::{Faults, Fields, FrontMatter, Node, Syntax, conflict, decode, front_matter, heading};
 use crate::model::{Draft, Fault, PlanText, Text, sha256};
 
@@ -14,24 +14,32 @@ pub fn parse(path: &Path, bytes: &[u8]) -> Result<PlanText, Fault> {
         return Err(Fault::new(None, "the plan is empty"));
     }
     let is_markdown = has_extension(path, &["md", "markdown"]);
-    let (data, prose) = match front_matter(&text) {
-        _ if has_extension(path, &["yaml", "yml"]) => (Some(Syntax::Yaml.parse(&text)?), ""),
-        _ if has_extension(path, &["json"]) => (Some(Syntax::Json.parse(&text)?), ""),
-        Some(FrontMatter { yaml: Some(yaml), body }) if yaml.contains(':') => match Syntax::Yaml.parse_from(yaml, 2) {
+    let (data, prose) = if has_extension(path, &["yaml", "yml"]) {
+        (Some(Syntax::Yaml.parse(&text)?), "")
+    } else if has_extension(path, &["json"]) {
+        (Some(Syntax::Json.parse(&text)?), "")
+    } else if let Some(FrontMatter { yaml: Some(yaml), body }) = front_matter(&text)
+        && yaml.contains(':')
+    {
+        match Syntax::Yaml.parse_from(yaml, 2) {
             Ok(root) if root.is_map() => (Some(root), body),
             Err(fault) if lists_tasks(yaml) => return Err(fault),
-            // Prose between two rules, or a loose header: it is shown with the rest.
+            // Prose between two rules, or a loose header, is shown with the rest.
             _ => (None, &*text),
-        },
-        // With no telling extension, the content decides.
-        _ if !is_markdown && text.trim_start().starts_with('{') => (Some(Syntax::Json.parse(&text)?), ""),
-        _ if !is_markdown && text.lines().any(|line| line.starts_with("tasks:")) => {
-            (Some(Syntax::Yaml.parse(&text)?), "")
         }
-        _ => (None, &*text),
+    } else if !is_markdown && text.trim_start().starts_with('{') {
+        // With no telling extension, the content decides.
+        (Some(Syntax::Json.parse(&text)?), "")
+    } else if !is_markdown && text.lines().any(|line| line.starts_with("tasks:")) {
+        (Some(Syntax::Yaml.parse(&text)?), "")
+    } else {
+        (None, &*text)
     };
     let (title, tasks) = data.as_ref().map(decomposition).transpose()?.unwrap_or_default();
-    if let Some(fault) = conflict(&text, 1).filter(|_| !text.contains("```")) {
+    // A plan with a code block may be quoting conflict markers.
+    if !text.contains("```")
+        && let Some(fault) = conflict(&text, 1)
+    {
         return Err(fault);
     }
     let is_other = |key: &str| !key.eq_ignore_ascii_case("title") && !key.eq_ignore_ascii_case("tasks");
@@ -60,7 +68,7 @@ fn decomposition(root: &Node) -> Result<(Text, Vec<Draft>), Fault> {
     faults.take().into_iter().next().map_or(Ok((title, tasks)), Err)
 }
 
-fn draft(mut record: Record) -> Draft {
+fn draft(mut record: TaskRecord) -> Draft {
     if record.task.role.is_empty() {
         record.task.role = record.task.owner.clone();
     }

@@ -11,15 +11,15 @@ pub const STATUS: &[&str] = &["status", "state"];
 pub const ID: &[&str] = &["id", "task_id"];
 
 /// A task being read. A source first takes the fields that it has its own meaning for, and adjusts the task after.
-pub struct Record<'n> {
+pub struct TaskRecord<'n> {
     pub fields: Fields<'n>,
     pub task: Task,
     pub details: TaskDetails,
 }
 
-impl<'n> Record<'n> {
+impl<'n> TaskRecord<'n> {
     /// `moves` is a first guess, which spares making a value only to replace it.
-    pub fn read(source: &'static str, mut fields: Fields<'n>, moves: &Arc<Moves>) -> Record<'n> {
+    pub fn read(source: &'static str, mut fields: Fields<'n>, moves: &Arc<Moves>) -> TaskRecord<'n> {
         let status: Text = fields.or_empty(STATUS);
         let task = Task {
             source,
@@ -51,11 +51,11 @@ impl<'n> Record<'n> {
             started_at: fields.time(&["started_at"]),
             ..TaskDetails::default()
         };
-        Record { fields, task, details }
+        TaskRecord { fields, task, details }
     }
 
     /// For a record whose id is also given by where it lies.
-    pub fn or_id(mut self, id: &str) -> Record<'n> {
+    pub fn or_id(mut self, id: &str) -> TaskRecord<'n> {
         if self.task.id.is_empty() {
             self.task.id = id.into();
         }
@@ -67,14 +67,14 @@ impl<'n> Record<'n> {
     }
 
     /// A reason for attention that the source itself gives, from now or from a deadline.
-    pub fn claim(&mut self, need: AttentionKind, why: impl Into<String>, after: Option<Time>) {
-        self.details.claims.push(Claim { need, why: why.into(), after });
+    pub fn claim(&mut self, kind: AttentionKind, why: impl Into<String>, after: Option<Time>) {
+        self.details.claims.push(Claim { need: kind, why: why.into(), after });
     }
 
     pub fn finish(self) -> Task {
-        let Record { fields, mut task, mut details } = self;
+        let TaskRecord { fields, mut task, mut details } = self;
         if task.id.is_empty() {
-            // Named by its line, so that it is still shown.
+            // The task is named by its line, so that it is still shown.
             fields.faults.add(fields.node.fault("this task has no id"));
             task.id = format!("line-{}", task.line).into();
         }
@@ -99,9 +99,8 @@ fn ids(list: Vec<Text>) -> Box<[Text]> {
 
 /// The members of a `tasks` list, or of a map by id, each with its key.
 pub fn members<'n>(tasks: &'n Node<'n>) -> impl Iterator<Item = (&'n str, &'n Node<'n>)> {
-    let by_id = is_by_id(tasks);
-    let listed = if by_id { &[] } else { tasks.items() };
-    let keyed = tasks.entries().filter(move |_| by_id);
+    let (pairs, listed) = if is_by_id(tasks) { (tasks.pairs(), &[][..]) } else { (&[][..], tasks.items()) };
+    let keyed = pairs.iter().map(|[key, task]| (key.text().unwrap_or_default(), task));
     keyed.chain(listed.iter().filter(|item| !item.is_empty()).map(|item| ("", item)))
 }
 
@@ -116,10 +115,10 @@ pub fn read_all<'n>(
     tasks: &'n Node<'n>,
     moves: &'n Arc<Moves>,
     faults: &'n Faults,
-) -> impl Iterator<Item = Record<'n>> {
+) -> impl Iterator<Item = TaskRecord<'n>> {
     members(tasks).filter_map(move |(key, node)| {
         let fields = faults.keep(Fields::of(node, "a task", faults))?;
-        Some(Record::read(source, fields, moves).or_id(key))
+        Some(TaskRecord::read(source, fields, moves).or_id(key))
     })
 }
 
@@ -147,7 +146,7 @@ pub fn document(
     Ok(Document { faults: faults.take(), garbled, ..document })
 }
 
-/// Whether a file parses, and its tree passes a test.
+/// Whether a file parses, and its tree passes a test. Each caller has its own way to notice a broken file.
 pub fn looks_like(syntax: Syntax, bytes: &[u8], test: impl FnOnce(&Node) -> bool) -> bool {
     decode_noting(bytes, &Faults::default()).is_ok_and(|text| syntax.parse(&text).is_ok_and(|root| test(&root)))
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use serde_json::json;
 
 use super::moves::read_only;
-use super::record::{self, Record};
+use super::record::{self, TaskRecord};
 use super::syntax::{Editor, Fields, Node, Syntax, decode};
 use super::{Interest, Location, Ownership, Source};
 use crate::model::{
@@ -16,7 +16,8 @@ use crate::model::{
 
 pub struct Reeve;
 
-/// Where the ledger usually is, from the home folder. It belongs to no project, so it is read only when the operator names it.
+/// Where the ledger usually is, from the home folder. It belongs to no project, so it is read only when the
+/// operator names it.
 pub const REEVE_LEDGER: &str = ".local/share/opencode/reeve/ledger.json";
 
 const BY_HUMAN: &str = "human-override";
@@ -53,9 +54,12 @@ impl Source for Reeve {
     }
 
     fn read(&self, path: &Path, bytes: &[u8]) -> Result<Document, Fault> {
-        record::document(Syntax::Json, bytes, "a ledger or a plan gate", |fields| match is_gate(fields.node) {
-            true => Ok(record::one_fact(Fact::Gate(Box::new(gate(path, fields))))),
-            false => ledger(fields),
+        record::document(Syntax::Json, bytes, "a ledger or a plan gate", |fields| {
+            if is_gate(fields.node) {
+                Ok(record::one_fact(Fact::Gate(Box::new(gate(path, fields)))))
+            } else {
+                ledger(fields)
+            }
         })
     }
 
@@ -118,8 +122,8 @@ fn ledger(mut fields: Fields) -> Result<Document, Fault> {
 }
 
 /// Completes the task, and returns it as a run for the statistics.
-fn sub_agent(record: &mut Record) -> Run {
-    let Record { fields, task, details } = record;
+fn sub_agent(record: &mut TaskRecord) -> Run {
+    let TaskRecord { fields, task, details } = record;
     task.title = task.description.lines().next().unwrap_or_default().into();
     task.role = fields.or_empty(&["agent"]);
     task.parent = fields.or_empty(&["parentSessionID"]);
@@ -145,8 +149,8 @@ fn sub_agent(record: &mut Record) -> Run {
         );
     }
     if is_uncertain {
-        let need = if is_running { AttentionKind::Stuck } else { AttentionKind::Mismatch };
-        record.claim(need, format!("REEVE is uncertain of its state{reason}"), None);
+        let kind = if is_running { AttentionKind::Stuck } else { AttentionKind::Mismatch };
+        record.claim(kind, format!("REEVE is uncertain of its state{reason}"), None);
     }
     Run { spec, state, started_at, ended_at, ..Run::default() }
 }

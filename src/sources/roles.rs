@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::record::{self, folders, has_extension};
 use super::syntax::{Fields, Node, Syntax, decode, front_matter, heading};
-use super::{Interest, Location, Source};
+use super::{Interest, Location, Source, SourceSubject};
 use crate::model::{Agent, Document, Fact, Fault, Role, RunKind, Text};
 
 pub struct Roles;
@@ -29,11 +29,17 @@ impl Source for Roles {
         }
     }
 
+    fn subject(&self) -> SourceSubject {
+        SourceSubject::Roles
+    }
+
     fn interest(&self, path: &Path) -> Interest {
-        Interest::read_if(match path {
-            _ if path.starts_with(".specialist") => matches!(record::name(path), RULE | SKILL),
-            _ if path.starts_with(".swarm") => has_extension(path, &["json"]) && record::name(path) != "board.json",
-            _ => has_extension(path, &["md"]),
+        Interest::read_if(if path.starts_with(".specialist") {
+            matches!(record::name(path), RULE | SKILL)
+        } else if path.starts_with(".swarm") {
+            has_extension(path, &["json"]) && record::name(path) != "board.json"
+        } else {
+            has_extension(path, &["md"])
         })
     }
 
@@ -46,30 +52,35 @@ impl Source for Roles {
     fn read(&self, path: &Path, bytes: &[u8]) -> Result<Document, Fault> {
         let folder = folders(path).next().unwrap_or_default();
         match record::name(path) {
-            RULE => {
-                record::document(Syntax::Yaml, bytes, "a role", |fields| Ok(found(path, [specialist(folder, fields)])))
-            }
+            RULE => record::document(Syntax::Yaml, bytes, "a role", |fields| {
+                Ok(role_document(path, [specialist(folder, fields)]))
+            }),
             SKILL if front_matter(&decode(bytes)?).is_none() => {
                 let text = decode(bytes)?;
                 let (purpose, instructions) = (heading(&text).into(), text.trim().into());
-                Ok(found(path, [Role { name: folder.into(), purpose, instructions, ..Role::default() }]))
+                Ok(role_document(path, [Role { name: folder.into(), purpose, instructions, ..Role::default() }]))
             }
             SKILL => record::markdown(bytes, |fields, body| {
-                found(path, [Role { name: folder.into(), ..agent(fields, body) }])
+                role_document(path, [Role { name: folder.into(), ..markdown_role(fields, body) }])
             }),
             _ if has_extension(path, &["md"]) => record::markdown(bytes, |mut fields, body| {
                 let name = fields.get(&["name"]).unwrap_or_else(|| record::stem(path).into());
-                // Without a description it is some other document that happens to lie here.
-                found(path, Some(Role { name, ..agent(fields, body) }).filter(|role| !role.purpose.is_empty()))
+                // A file without a description is some other document that happens to lie here.
+                role_document(
+                    path,
+                    Some(Role { name, ..markdown_role(fields, body) }).filter(|role| !role.purpose.is_empty()),
+                )
             }),
             _ if !record::mentions(bytes, &["\"archetypes\""]) => Ok(Document::default()),
-            _ => record::document(Syntax::Json, bytes, "a role table", |fields| Ok(found(path, archetypes(fields)))),
+            _ => record::document(Syntax::Json, bytes, "a role table", |fields| {
+                Ok(role_document(path, archetypes(fields)))
+            }),
         }
     }
 }
 
 /// Completes roles with what follows from their name and model.
-fn found(path: &Path, roles: impl IntoIterator<Item = Role>) -> Document {
+fn role_document(path: &Path, roles: impl IntoIterator<Item = Role>) -> Document {
     let complete = |role: Role| {
         let model = if role.model == "inherit" { Text::default() } else { role.model.clone() };
         let kind = match (kind_of(&role.name), role.kind) {
@@ -108,7 +119,7 @@ fn agent_for(model: &str) -> Option<Agent> {
     if model.contains('/') { Some(Agent::Opencode) } else { is_claude.then_some(Agent::Claude) }
 }
 
-fn agent(mut fields: Fields, prompt: &str) -> Role {
+fn markdown_role(mut fields: Fields, prompt: &str) -> Role {
     Role {
         kind: if forbids_editing(fields.node) { RunKind::Research } else { RunKind::Implement },
         purpose: fields.or_empty::<String>(&["description"]).lines().next().unwrap_or_default().into(),
@@ -136,7 +147,9 @@ fn specialist(folder: &str, mut fields: Fields) -> Role {
     let mut instructions = format!("You are {name}. {purpose}");
     for (key, opening) in [("allow", "You may use"), ("deny", "You must not use")] {
         let rules: Vec<String> = fields.list(&[key]);
-        instructions.extend((!rules.is_empty()).then(|| format!("\n{opening}: {}.", rules.join(", "))));
+        if !rules.is_empty() {
+            instructions += &format!("\n{opening}: {}.", rules.join(", "));
+        }
     }
     let denies_editing = fields.node.items_at("deny").iter().any(|rule| rule.text() == Some("Edit"));
     let model = fields.record(&["defaults"]).and_then(|mut defaults| defaults.record(&["Task"])?.get(&["model"]));

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use compact_str::format_compact;
 
 use super::moves::read_only;
-use super::record::{self, Record};
+use super::record::{self, TaskRecord};
 use super::syntax::{Fields, Node, Syntax};
 use super::{Interest, Location, Source};
 use crate::model::{Document, Fault, Moves, Task, Text};
@@ -65,15 +65,14 @@ fn read_tag(name: &str, tag: &mut Fields, tasks: &mut Vec<Task>) {
             subtasks.into_iter().flat_map(|listed| record::read_all("taskmaster", listed, &MOVES, tag.faults))
         {
             record.task.parent = parent_id.clone();
-            tasks.push(complete(record, |id| match id.contains('.') {
-                true => format_compact!("{prefix}{id}"),
-                false => format_compact!("{parent_id}.{id}"),
+            tasks.push(complete(record, |id| {
+                if id.contains('.') { format_compact!("{prefix}{id}") } else { format_compact!("{parent_id}.{id}") }
             }));
         }
     }
 }
 
-fn complete(mut record: Record, whole: impl Fn(&str) -> Text) -> Task {
+fn complete(mut record: TaskRecord, whole: impl Fn(&str) -> Text) -> Task {
     if let Some(details) = record.fields.get::<String>(&["details"]) {
         record.task.description = [&*record.task.description, &details].join("\n\n").into();
     }

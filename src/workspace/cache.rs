@@ -9,14 +9,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
+use rayon::iter::ParallelIterator;
+use rayon::slice::ParallelSlice;
 
 use super::GRACE;
-use super::load::{FileLoader, LoadResult, LoadedFile};
-use super::read::{PATIENCE, fault};
+use super::load::{FileLoader, LoadResult, LoadedFile, OpenFile, Reread};
+use super::read::{PATIENCE, fault, may_exist};
 use super::walk::{FolderListing, SearchRoot};
 use super::watcher::Watcher;
 use crate::model::{Fault, Problem, SourceFile, digest};
+use crate::platform::files::path_bytes;
 
 /// Why we look, which decides what is read and what may be held back.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,19 +33,15 @@ pub enum ScanTrigger {
 #[derive(Clone, PartialEq, Eq)]
 struct PathKey(Arc<Path>);
 
-fn bytes(path: &Path) -> &[u8] {
-    path.as_os_str().as_encoded_bytes()
-}
-
 impl Borrow<[u8]> for PathKey {
     fn borrow(&self) -> &[u8] {
-        bytes(&self.0)
+        path_bytes(&self.0)
     }
 }
 
 impl Ord for PathKey {
     fn cmp(&self, other: &PathKey) -> Ordering {
-        bytes(&self.0).cmp(bytes(&other.0))
+        path_bytes(&self.0).cmp(path_bytes(&other.0))
     }
 }
 
@@ -54,15 +52,15 @@ impl PartialOrd for PathKey {
 }
 
 pub struct SourceCache {
-    pub reader: FileLoader,
-    pub places: Vec<SearchRoot>,
-    /// How many of `places` are always there. The rest are tied to the project by one of our files.
-    fixed: usize,
-    known: BTreeMap<PathKey, LoadedFile>,
+    pub loader: FileLoader,
+    pub search_roots: Vec<SearchRoot>,
+    /// How many of `search_roots` are always there. The rest are the folders that a file says are ours.
+    fixed_roots: usize,
+    cached: BTreeMap<PathKey, LoadedFile>,
     unreadable: BTreeMap<Arc<Path>, Fault>,
     /// Files whose change we do not show yet, and since when.
     held: HashMap<Arc<Path>, Instant>,
-    /// When to look at those again.
+    /// When to look at the held files again.
     retry: Instant,
 }
 
@@ -87,17 +85,25 @@ pub struct ScanChanges {
 }
 
 impl SourceCache {
-    pub fn new(reader: FileLoader, places: Vec<SearchRoot>) -> SourceCache {
-        let (known, unreadable, held) = Default::default();
-        SourceCache { reader, fixed: places.len(), places, known, unreadable, held, retry: Instant::now() }
+    pub fn new(loader: FileLoader, search_roots: Vec<SearchRoot>) -> SourceCache {
+        let (cached, unreadable, held) = Default::default();
+        SourceCache {
+            loader,
+            fixed_roots: search_roots.len(),
+            search_roots,
+            cached,
+            unreadable,
+            held,
+            retry: Instant::now(),
+        }
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Arc<SourceFile>> {
-        self.known.values().filter_map(|known| known.file.as_ref())
+        self.cached.values().filter_map(|cached| cached.file.as_ref())
     }
 
     pub fn file(&self, name: &Path) -> Option<&Arc<SourceFile>> {
-        self.known.get(bytes(name))?.file.as_ref()
+        self.cached.get(path_bytes(name))?.file.as_ref()
     }
 
     pub fn problems(&self) -> impl Iterator<Item = Problem> {
@@ -109,78 +115,78 @@ impl SourceCache {
     }
 
     pub fn held(&self) -> impl Iterator<Item = PathBuf> {
-        self.held.keys().map(|name| self.reader.root.join(name))
+        self.held.keys().map(|name| self.loader.root.join(name))
     }
 
-    /// Brings `places` in step with the files that tie folders to the project. Returns whether they changed.
-    pub fn follow_ties(&mut self) -> bool {
-        let ties = self
-            .known
-            .values()
-            .take_while(|_| !self.reader.shared.is_empty())
-            .filter_map(|known| known.ties.as_deref());
-        let tied: Vec<SearchRoot> = ties.map(|folder| SearchRoot { path: folder.into(), depth: 1 }).collect();
-        if tied == self.places[self.fixed..] {
+    /// Brings `search_roots` in step with the folders that files in the home say are ours. True if they changed.
+    pub fn follow_owned_folders(&mut self) -> bool {
+        if self.loader.shared.is_empty() {
             return false;
         }
-        self.places.splice(self.fixed.., tied);
+        let folders = self.cached.values().filter_map(|cached| cached.owned_folder.as_deref());
+        let owned: Vec<SearchRoot> = folders.map(|folder| SearchRoot { path: folder.into(), depth: 1 }).collect();
+        if owned == self.search_roots[self.fixed_roots..] {
+            return false;
+        }
+        self.search_roots.splice(self.fixed_roots.., owned);
         let reached =
-            |name: &Path| self.places.iter().any(|place| place.reaches(&self.reader.root.join(name)).is_some());
-        self.known.retain(|name, _| reached(&name.0));
+            |name: &Path| self.search_roots.iter().any(|root| root.reaches(&self.loader.root.join(name)).is_some());
+        self.cached.retain(|name, _| reached(&name.0));
         self.held.retain(|name, _| reached(name));
         self.unreadable.retain(|name, _| reached(name));
         true
     }
 
     /// Lists what lies at or below these absolute paths.
-    pub fn survey(&self, paths: &[PathBuf], mut watcher: Option<&mut Watcher>) -> PendingScan {
+    pub fn list(&self, paths: &[PathBuf], mut watcher: Option<&mut Watcher>) -> PendingScan {
         let (mut listing, mut starts) = (FolderListing::default(), Vec::new());
-        for (place, path) in self.places.iter().flat_map(|place| paths.iter().map(move |path| (place, path))) {
-            let start = if place.path.starts_with(path) { &place.path } else { path };
-            if let Some(depth) = place.reaches(start) {
-                listing.walk(place, start, depth, watcher.as_deref_mut());
-                starts.push(self.reader.name(start).into());
+        for (root, path) in self.search_roots.iter().flat_map(|root| paths.iter().map(move |path| (root, path))) {
+            let start = if root.path.starts_with(path) { &root.path } else { path };
+            if let Some(depth) = root.reaches(start) {
+                listing.walk(root, start, depth, watcher.as_deref_mut());
+                starts.push(self.loader.name(start).into());
             }
         }
-        let names = listing.files.iter().map(|path| self.reader.name(path));
-        let mut names: Vec<Arc<Path>> = names.filter(|name| self.reader.wants(name)).map(Arc::from).collect();
-        names.sort_unstable_by(|a, b| bytes(a).cmp(bytes(b)));
-        names.dedup_by(|a, b| bytes(a) == bytes(b));
-        let unreadable = listing.unreadable.iter().map(|(path, error)| (self.reader.name(path).into(), fault(error)));
+        let names = listing.files.iter().map(|path| self.loader.name(path));
+        let mut names: Vec<Arc<Path>> = names.filter(|name| self.loader.wants(name)).map(Arc::from).collect();
+        names.sort_unstable_by(|a, b| path_bytes(a).cmp(path_bytes(b)));
+        names.dedup_by(|a, b| path_bytes(a) == path_bytes(b));
+        // A link that the source wants is reported when it is read.
+        let closed_links = listing.closed_links.iter().filter(|(path, _)| !self.loader.wants(self.loader.name(path)));
+        let unreadable = listing
+            .unreadable
+            .iter()
+            .chain(closed_links)
+            .map(|(path, error)| (self.loader.name(path).into(), fault(error)));
         PendingScan { starts, names, unreadable: unreadable.collect() }
     }
 
-    /// Reads what has changed of a survey's files. `advance` is told of each batch that is done.
-    pub fn update(
-        &mut self,
-        survey: PendingScan,
-        trigger: ScanTrigger,
-        advance: &(dyn Fn(usize) + Sync),
-    ) -> ScanChanges {
-        let mut changes = ScanChanges { any: self.note_unreadable(&survey), noticed: Vec::new() };
-        let mut findings = self.load_file(&survey, trigger, advance);
-        findings.extend(self.missing(&survey).map(|name| (name, LoadResult::Gone)));
-        let (left, doubled) =
-            if trigger == ScanTrigger::Scan { Default::default() } else { self.pair_moves(&findings) };
-        findings.extend(left.iter().map(|name| (name.clone(), LoadResult::Gone)));
+    /// Reads what has changed of a scan's files. `advance` is told of each batch that is done.
+    pub fn update(&mut self, scan: PendingScan, trigger: ScanTrigger, advance: &(dyn Fn(usize) + Sync)) -> ScanChanges {
+        let mut changes = ScanChanges { any: self.note_unreadable(&scan), noticed: Vec::new() };
+        let mut results = self.load_files(&scan, trigger, advance);
+        results.extend(self.missing(&scan).map(|name| (name, LoadResult::Gone)));
+        let (departed, doubled) =
+            if trigger == ScanTrigger::Scan { Default::default() } else { self.pair_moves(&results) };
+        results.extend(departed.iter().map(|name| (name.clone(), LoadResult::Gone)));
 
         // A new file that is still being written may be the second half of a move.
-        let arriving = |(name, finding): &(Arc<Path>, LoadResult)| {
-            matches!(finding, LoadResult::Partial) && self.file(name).is_none()
+        let arriving = |(name, result): &(Arc<Path>, LoadResult)| {
+            matches!(result, LoadResult::Partial) && self.file(name).is_none()
         };
-        let reprieve = if findings.iter().any(arriving) { PATIENCE } else { GRACE };
+        let reprieve = if results.iter().any(arriving) { PATIENCE } else { GRACE };
         let mut was_held = std::mem::take(&mut self.held);
-        for (name, finding) in findings {
-            let known = self.known.get(bytes(&name));
-            let (wait, differs) = match &finding {
-                LoadResult::Gone if trigger == ScanTrigger::Scan || left.contains(&name) => {
-                    (Duration::ZERO, known.is_some())
+        for (name, result) in results {
+            let cached = self.cached.get(path_bytes(&name));
+            let (wait, differs) = match &result {
+                LoadResult::Gone if trigger == ScanTrigger::Scan || departed.contains(&name) => {
+                    (Duration::ZERO, cached.is_some())
                 }
-                // It may be on its way to another folder, or an editor may be about to write it anew.
-                LoadResult::Gone => (if known.is_some() { reprieve } else { Duration::ZERO }, known.is_some()),
+                // The file may be on its way to another folder, or an editor may be about to write it anew.
+                LoadResult::Gone => (if cached.is_some() { reprieve } else { Duration::ZERO }, cached.is_some()),
                 LoadResult::Partial => (Duration::MAX, true),
                 LoadResult::Read(new) => {
-                    let old = known.and_then(|known| known.file.as_ref()).map(Arc::as_ptr);
+                    let old = cached.and_then(|cached| cached.file.as_ref()).map(Arc::as_ptr);
                     (
                         if doubled.contains(&name) { GRACE } else { Duration::ZERO },
                         old != new.file.as_ref().map(Arc::as_ptr),
@@ -197,68 +203,70 @@ impl SourceCache {
                 continue;
             }
             changes.any |= differs;
-            match finding {
-                LoadResult::Read(known) => {
+            match result {
+                LoadResult::Read(cached) => {
                     // One copy of the name serves the index and the file.
-                    let name = known.file.as_ref().map_or(name, |file| file.path.clone());
-                    self.known.insert(PathKey(name), known)
+                    let name = cached.file.as_ref().map_or(name, |file| file.path.clone());
+                    self.cached.insert(PathKey(name), cached)
                 }
-                _ => self.known.remove(bytes(&name)),
+                _ => self.cached.remove(path_bytes(&name)),
             };
         }
-        // What was surveyed and gave no finding is as we show it.
-        let starts: HashSet<&Path> = survey.starts.iter().map(PathBuf::as_path).collect();
+        // A held file that was scanned and gave no result is as we show it.
+        let starts: HashSet<&Path> = scan.starts.iter().map(PathBuf::as_path).collect();
         self.held.extend(was_held.into_iter().filter(|(name, _)| !name.ancestors().any(|path| starts.contains(path))));
         changes
     }
 
-    fn load_file(
+    fn load_files(
         &self,
-        survey: &PendingScan,
+        scan: &PendingScan,
         trigger: ScanTrigger,
         advance: &(dyn Fn(usize) + Sync),
     ) -> Vec<(Arc<Path>, LoadResult)> {
         const BATCH: usize = 64;
-        let named: HashSet<&Path> =
-            survey.starts.iter().filter(|_| trigger == ScanTrigger::Event).map(|path| &**path).collect();
-        let load_file = |names: &[Arc<Path>]| {
-            let findings = names.iter().filter_map(|name| {
-                // An event is better evidence of a change than an unchanged stamp is of none.
-                let trust_stamp = !named.contains(&**name);
+        let named: HashSet<&Path> = match trigger {
+            ScanTrigger::Event => scan.starts.iter().map(PathBuf::as_path).collect(),
+            ScanTrigger::Scan | ScanTrigger::Sweep => HashSet::default(),
+        };
+        let load_batch = |names: &[Arc<Path>]| {
+            let results = names.iter().filter_map(|name| {
+                let reread = if named.contains(&**name) { Reread::Always } else { Reread::IfStampDiffers };
                 let overdue = self.held.get(name).is_some_and(|since| since.elapsed() > PATIENCE);
-                Some((name.clone(), self.reader.load_file(name, self.known.get(bytes(name)), trust_stamp, overdue)?))
+                let open_file = if overdue { OpenFile::TakeAsItIs } else { OpenFile::AwaitWriter };
+                Some((name.clone(), self.loader.load_file(name, self.cached.get(path_bytes(name)), reread, open_file)?))
             });
-            let findings: Vec<_> = findings.collect();
+            let results: Vec<_> = results.collect();
             advance(names.len());
-            findings
+            results
         };
         // Waking other threads costs more than it saves when there is little to do, or no hurry.
-        if survey.len() <= BATCH || trigger == ScanTrigger::Sweep {
-            load_file(&survey.names)
+        if scan.len() <= BATCH || trigger == ScanTrigger::Sweep {
+            load_batch(&scan.names)
         } else {
-            survey.names.par_chunks(BATCH).flat_map_iter(load_file).collect()
+            scan.names.par_chunks(BATCH).flat_map_iter(load_batch).collect()
         }
     }
 
-    /// The files that we know within a survey's reach and that it did not find. A folder that we cannot list keeps its own.
-    fn missing<'a>(&'a self, survey: &'a PendingScan) -> impl Iterator<Item = Arc<Path>> + 'a {
-        let within = survey.starts.iter().flat_map(|start| {
+    /// The cached files within a scan's reach that it did not find. A folder that we cannot list keeps its own.
+    fn missing<'a>(&'a self, scan: &'a PendingScan) -> impl Iterator<Item = Arc<Path>> + 'a {
+        let within = scan.starts.iter().flat_map(|start| {
             // `0` is the byte after `/`.
-            let [from, to] = [b"/", b"0"].map(|end| [bytes(start), end].concat());
-            let below = self.known.range::<[u8], _>((Bound::Included(&from[..]), Bound::Excluded(&to[..])));
-            self.known.get_key_value(bytes(start)).into_iter().chain(below).map(|(name, _)| &name.0)
+            let [from, to] = [b"/", b"0"].map(|end| [path_bytes(start), end].concat());
+            let below = self.cached.range::<[u8], _>((Bound::Included(&from[..]), Bound::Excluded(&to[..])));
+            self.cached.get_key_value(path_bytes(start)).into_iter().chain(below).map(|(name, _)| &name.0)
         });
         within
-            .filter(|name| survey.names.binary_search_by(|found| bytes(found).cmp(bytes(name))).is_err())
-            .filter(|name| !name.ancestors().any(|folder| survey.unreadable.contains_key(folder)))
+            .filter(|name| scan.names.binary_search_by(|found| path_bytes(found).cmp(path_bytes(name))).is_err())
+            .filter(|name| !name.ancestors().any(|folder| scan.unreadable.contains_key(folder)))
             .cloned()
     }
 
-    /// Matches new files with known ones that say the same, so that a move is never seen half done. Returns the known
+    /// Matches new files with cached ones that say the same, so that a move is never seen half done. Returns the cached
     /// files that have left, and the new ones whose twin is still there and may be about to.
-    fn pair_moves(&self, findings: &[(Arc<Path>, LoadResult)]) -> (HashSet<Arc<Path>>, HashSet<Arc<Path>>) {
+    fn pair_moves(&self, results: &[(Arc<Path>, LoadResult)]) -> (HashSet<Arc<Path>>, HashSet<Arc<Path>>) {
         let identity = |file: &SourceFile| file.document.tasks.first().map_or(file.digest, |task| digest(&task.id));
-        let arrivals = findings.iter().filter_map(|(name, finding)| match finding {
+        let arrivals = results.iter().filter_map(|(name, result)| match result {
             LoadResult::Read(LoadedFile { file: Some(file), .. }) if self.file(name).is_none() => {
                 Some((identity(file), name))
             }
@@ -266,22 +274,25 @@ impl SourceCache {
         });
         // Files that we only stat all have the digest 0.
         let arrivals: HashMap<u64, &Arc<Path>> = arrivals.filter(|(identity, _)| *identity != 0).collect();
-        let (mut left, mut doubled) = <(HashSet<_>, HashSet<_>)>::default();
-        for twin in self.files().take_while(|_| !arrivals.is_empty()) {
+        let (mut departed, mut doubled) = <(HashSet<_>, HashSet<_>)>::default();
+        if arrivals.is_empty() {
+            return (departed, doubled);
+        }
+        for twin in self.files() {
             match arrivals.get(&identity(twin)) {
-                Some(&arrival) if self.reader.root.join(&twin.path).exists() => doubled.insert(arrival.clone()),
-                Some(_) => left.insert(twin.path.clone()),
+                Some(&arrival) if may_exist(&self.loader.root.join(&twin.path)) => doubled.insert(arrival.clone()),
+                Some(_) => departed.insert(twin.path.clone()),
                 None => false,
             };
         }
-        (left, doubled)
+        (departed, doubled)
     }
 
     /// Returns whether the list of unreadable folders changed.
-    fn note_unreadable(&mut self, survey: &PendingScan) -> bool {
-        let surveyed = |name: &Arc<Path>, _: &mut Fault| survey.starts.iter().any(|start| name.starts_with(start));
-        let before: BTreeMap<_, _> = self.unreadable.extract_if(.., surveyed).collect();
-        self.unreadable.extend(survey.unreadable.clone());
-        before != survey.unreadable
+    fn note_unreadable(&mut self, scan: &PendingScan) -> bool {
+        let scanned = |name: &Arc<Path>, _: &mut Fault| scan.starts.iter().any(|start| name.starts_with(start));
+        let before: BTreeMap<_, _> = self.unreadable.extract_if(.., scanned).collect();
+        self.unreadable.extend(scan.unreadable.clone());
+        before != scan.unreadable
     }
 }

@@ -1,16 +1,17 @@
 //! Tasks that a tool keeps in a database of its own, and prints when it is asked.
 
-use std::io::{self, Read, Seek};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use super::load::{broken, parse};
 use super::{GRACE, read::cause};
-use crate::model::{Fault, SourceFile, digest, one_line};
+use crate::model::{Fault, SourceFile, digest};
 use crate::platform;
+use crate::platform::command::{self, CommandLimits};
 use crate::sources::{Export, MAX_FILE_BYTES, Source};
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
@@ -18,33 +19,58 @@ const TIME_LIMIT: Duration = Duration::from_secs(20);
 /// The tool is asked by the clock. Even a query touches its database, so events would go round in a circle.
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(5);
 
-type Answer = Result<Vec<u8>, Fault>;
+type Printed = Result<Vec<u8>, Fault>;
+
+/// When a tool is asked for its tasks.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ExportWhen {
+    FileIsMissing,
+    /// The operator wants the tool's own answer even though it has left a file.
+    Always,
+}
 
 pub struct Exporter {
     source: &'static dyn Source,
     export: Export,
     root: PathBuf,
-    /// The operator wants the tool's own answer even though it has left a file.
-    asked: bool,
+    when: ExportWhen,
     /// The query under way, and when it began.
-    running: Option<(JoinHandle<Answer>, Instant)>,
+    running: Option<(JoinHandle<Printed>, Instant)>,
     due: Instant,
     pub file: Option<Arc<SourceFile>>,
 }
 
 impl Exporter {
-    pub fn new(source: &'static dyn Source, export: Export, root: &Path, asked: bool) -> Exporter {
-        Exporter { source, export, root: root.into(), asked, running: None, due: Instant::now(), file: None }
+    pub fn new(source: &'static dyn Source, export: Export, root: &Path, when: ExportWhen) -> Exporter {
+        Exporter { source, export, root: root.into(), when, running: None, due: Instant::now(), file: None }
     }
 
     pub fn next_due(&self) -> Option<Instant> {
         (self.running.is_some() || self.file.is_some()).then_some(self.due)
     }
 
-    /// Starts a query if one is due, and takes its answer if that is ready or `wait` is set. True if anything changed.
-    pub fn advance(&mut self, wait: bool) -> bool {
+    /// Starts a query if one is due, and takes its answer if that is ready. True if anything changed.
+    pub fn poll(&mut self) -> bool {
+        let withdrawn = self.start_if_due();
+        if self.running.as_ref().is_some_and(|(query, _)| query.is_finished()) {
+            return self.take_answer();
+        }
+        if self.next_due().is_some() {
+            self.due = self.due.max(Instant::now() + GRACE);
+        }
+        withdrawn
+    }
+
+    /// [`poll`](Self::poll), but it waits for the answer.
+    pub fn wait(&mut self) -> bool {
+        self.start_if_due() | self.take_answer()
+    }
+
+    /// True if the tool is no longer to be asked, and its tasks have therefore been withdrawn.
+    fn start_if_due(&mut self) -> bool {
+        // The file is also a search root, so the walk reports any error that `exists` takes for "no".
         let exists = |path| self.root.join(path).exists();
-        if !exists(self.export.folder) || !self.asked && exists(self.export.file) {
+        if !exists(self.export.folder) || self.when == ExportWhen::FileIsMissing && exists(self.export.file) {
             self.running = None;
             return self.file.take().is_some();
         }
@@ -52,10 +78,12 @@ impl Exporter {
             let (root, command) = (self.root.clone(), self.export.command);
             self.running = Some((thread::spawn(move || query(&root, command)), Instant::now()));
         }
-        let Some((query, began)) = self.running.take_if(|(query, _)| wait || query.is_finished()) else {
-            self.due = self.due.max(Instant::now() + GRACE);
-            return false;
-        };
+        false
+    }
+
+    /// Waits for the query under way, if there is one. True if its answer differs from the last.
+    fn take_answer(&mut self) -> bool {
+        let Some((query, began)) = self.running.take() else { return false };
         let answer = query.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         self.due = Instant::now() + SHORTEST_INTERVAL.max(10 * began.elapsed().min(TIME_LIMIT));
 
@@ -71,34 +99,14 @@ impl Exporter {
     }
 }
 
-fn query(root: &Path, command: &[&str]) -> Answer {
-    let run = || {
-        // Files, unlike pipes, neither fill up nor wait for a daemon that the tool leaves behind.
-        let (mut out, mut err) = (tempfile::tempfile()?, tempfile::tempfile()?);
-        let mut tool = Command::new(command[0]);
-        tool.args(&command[1..]).current_dir(root).stdin(Stdio::null());
-        let mut child = tool.stdout(out.try_clone()?).stderr(err.try_clone()?).spawn()?;
-        let deadline = Instant::now() + TIME_LIMIT;
-        while child.try_wait()?.is_none() {
-            if Instant::now() > deadline || out.metadata()?.len() > MAX_FILE_BYTES {
-                child.kill()?;
-                child.wait()?;
-                return Err(io::Error::other("it took too long or printed too much"));
-            }
-            thread::sleep(Duration::from_millis(5));
-        }
-        let status = child.wait()?;
-        let (file, limit) = if status.success() { (&mut out, MAX_FILE_BYTES) } else { (&mut err, 300) };
-        let mut bytes = Vec::new();
-        file.rewind()?;
-        file.take(limit).read_to_end(&mut bytes)?;
-        if status.success() {
-            return Ok(bytes);
-        }
-        Err(io::Error::other(format!("{status}: {}", one_line(String::from_utf8_lossy(&bytes).trim()))))
+fn query(root: &Path, words: &[&str]) -> Printed {
+    let limits = CommandLimits { time: TIME_LIMIT, output_bytes: MAX_FILE_BYTES };
+    let why = match command::run(Command::new(words[0]).args(&words[1..]).current_dir(root), &[], limits) {
+        Ok(finished) if finished.cut_short => format!("it printed more than {} MiB", MAX_FILE_BYTES >> 20),
+        Ok(finished) if finished.status.success() => return Ok(finished.output),
+        Ok(finished) => format!("{}: {}", finished.status, finished.errors),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => "it is not on PATH".into(),
+        Err(error) => cause(&error),
     };
-    run().map_err(|error| {
-        let why = if error.kind() == io::ErrorKind::NotFound { "it is not on PATH".into() } else { cause(&error) };
-        Fault::new(None, format!("cannot get the tasks from `{}`: {why}", command.join(" ")))
-    })
+    Err(Fault::new(None, format!("cannot get the tasks from `{}`: {why}", words.join(" "))))
 }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::read::is_absent;
 use crate::sources::SOURCES;
 
 /// The nearest folder upwards with a source or a `swarmdeck.toml`, never home or above the git root; else `start`.
@@ -13,32 +14,52 @@ pub fn find_project(start: &Path) -> PathBuf {
         if is_project(folder) {
             return folder.into();
         }
-        if folder.join(".git").exists() {
+        if is_repository_top(folder) {
             break;
         }
     }
     start
 }
 
-/// The folder that corresponds to `dir` in the main checkout, if `dir` lies in a git worktree; else `dir`.
-pub fn main_checkout(dir: &Path) -> PathBuf {
-    let dir = dir.canonicalize().unwrap_or_else(|_| dir.into());
-    let in_main = || {
-        let top = dir.ancestors().find(|folder| folder.join(".git").exists())?;
-        let pointer = fs::read_to_string(top.join(".git")).ok()?;
-        let own = top.join(pointer.strip_prefix("gitdir:")?.trim());
-        // A submodule has no `commondir`, and a bare repository has no checkout around it.
-        let common = own.join(fs::read_to_string(own.join("commondir")).ok()?.trim()).canonicalize().ok()?;
-        let main = common.parent().filter(|_| common.ends_with(".git"))?;
-        main.join(dir.strip_prefix(top).ok()?).ancestors().find_map(|folder| folder.canonicalize().ok())
-    };
-    in_main().unwrap_or(dir)
+/// The nearest folder upwards that is the top of a git checkout. It starts no process.
+pub fn repository_top(folder: &Path) -> Option<PathBuf> {
+    folder.ancestors().find(|folder| is_repository_top(folder)).map(Path::to_owned)
 }
 
+/// A `.git` folder without a `HEAD`, such as the empty one that codex's sandbox leaves behind, is no repository.
+/// A `.git` that we cannot look into counts as one, so that git gets to say what is wrong with it.
+fn is_repository_top(folder: &Path) -> bool {
+    let git = folder.join(".git");
+    git.is_file() || !git.join("HEAD").symlink_metadata().is_err_and(|error| is_absent(&error))
+}
+
+/// The folder that corresponds to `folder` in the main checkout, if `folder` lies in a git worktree; else `folder`.
+pub fn main_checkout(folder: &Path) -> PathBuf {
+    // A folder that cannot be resolved keeps its name, under which whoever opens it reports the error.
+    let folder = folder.canonicalize().unwrap_or_else(|_| folder.into());
+    in_main_checkout(&folder).unwrap_or(folder)
+}
+
+/// `None` also for a worktree whose links cannot be followed. git cannot follow them either, and says so.
+fn in_main_checkout(folder: &Path) -> Option<PathBuf> {
+    let top = repository_top(folder)?;
+    let pointer = fs::read_to_string(top.join(".git")).ok()?;
+    let own = top.join(pointer.strip_prefix("gitdir:")?.trim());
+    // A submodule has no `commondir`, and a bare repository has no checkout around it.
+    let common = own.join(fs::read_to_string(own.join("commondir")).ok()?.trim()).canonicalize().ok()?;
+    if !common.ends_with(".git") {
+        return None;
+    }
+    let counterpart = common.parent()?.join(folder.strip_prefix(&top).ok()?);
+    counterpart.ancestors().find_map(|folder| folder.canonicalize().ok())
+}
+
+/// `None` for a user who has no home folder to go into, as in many containers.
 pub fn home() -> Option<PathBuf> {
     std::env::home_dir()?.canonicalize().ok()
 }
 
+/// A mark that we may not look at does not count: another user's `/tmp/.claude` must not claim all that is in `/tmp`.
 pub(super) fn is_project(folder: &Path) -> bool {
     let marks = SOURCES.iter().flat_map(|source| source.locations()).filter(|location| location.marks_project);
     let exports = SOURCES.iter().filter_map(|source| Some(source.export()?.folder));

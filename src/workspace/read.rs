@@ -2,12 +2,13 @@
 
 use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{FileExt, MetadataExt};
+
 use std::path::Path;
 use std::time::Duration;
 
 use crate::model::{Fault, Time};
-use crate::platform::{self, files};
+use crate::platform;
+use crate::platform::files::{self, FileIdentity};
 use crate::sources::MAX_FILE_BYTES;
 
 /// How long we wait for a writer to close a file. Some keep theirs open for good.
@@ -15,7 +16,7 @@ pub const PATIENCE: Duration = Duration::from_secs(1);
 
 /// What `stat` says about which version of a file this is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stamp {
+pub struct FileStamp {
     inode: u64,
     size: u64,
     modified: i64,
@@ -23,14 +24,13 @@ pub struct Stamp {
     changed: i64,
 }
 
-impl Stamp {
-    pub fn of(metadata: &Metadata) -> Stamp {
-        let nanos = |seconds: i64, rest| seconds.saturating_mul(1_000_000_000).saturating_add(rest);
-        Stamp {
-            inode: metadata.ino(),
+impl FileStamp {
+    pub fn of(metadata: &Metadata) -> FileStamp {
+        FileStamp {
+            inode: FileIdentity::of(metadata).inode,
             size: metadata.len(),
-            modified: nanos(metadata.mtime(), metadata.mtime_nsec()),
-            changed: nanos(metadata.ctime(), metadata.ctime_nsec()),
+            modified: files::modified_nanos(metadata),
+            changed: files::changed_nanos(metadata),
         }
     }
 
@@ -69,25 +69,18 @@ impl FileContent {
         }
         // Asking for the size that we were told saves a second call. `is_in_flux` notices if it no longer holds.
         let mut bytes = vec![0; metadata.len() as usize];
-        let mut filled = 0;
-        while filled < bytes.len() {
-            match file.read_at(&mut bytes[filled..], filled as u64) {
-                Ok(0) => bytes.truncate(filled),
-                Ok(count) => filled += count,
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
-            }
-        }
+        let filled = files::read_at(&file, &mut bytes, 0)?;
+        bytes.truncate(filled);
         Ok(FileContent { file, metadata, bytes })
     }
 
-    pub fn stamp(&self) -> Stamp {
-        Stamp::of(&self.metadata)
+    pub fn stamp(&self) -> FileStamp {
+        FileStamp::of(&self.metadata)
     }
 
-    /// Whether a writer has the file open, or has touched it since we began to read.
+    /// Whether a writer has the file open, or has touched it since we began to read. If we cannot tell, one may have.
     pub fn is_in_flux(&self) -> bool {
-        files::has_writer(&self.file) || self.file.metadata().is_ok_and(|now| Stamp::of(&now) != self.stamp())
+        files::has_writer(&self.file) || !self.file.metadata().is_ok_and(|now| FileStamp::of(&now) == self.stamp())
     }
 
     /// Whether these bytes may be half of what a writer has to say. Half a YAML file often parses.
@@ -109,9 +102,15 @@ pub fn fault(error: &io::Error) -> Fault {
 
 /// The system's words without its number.
 pub fn cause(error: &io::Error) -> String {
-    error.to_string().split(" (os error").next().unwrap_or_default().into()
+    let text = error.to_string();
+    text.split_once(" (os error").map_or(&*text, |(words, _)| words).into()
 }
 
 pub fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// False only if the system says that nothing is there. Unlike [`Path::exists`], it does not take an error for "no".
+pub fn may_exist(path: &Path) -> bool {
+    !path.metadata().is_err_and(|error| is_absent(&error))
 }

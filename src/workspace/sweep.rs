@@ -11,7 +11,8 @@ pub struct Sweeps {
     elapsed: Duration,
     /// Changes that a sweep found first. Their events may still be on the way.
     suspects: Vec<PathBuf>,
-    /// Once set it stays: a mount that announces our own writes may still hide everyone else's.
+    /// Why events cannot be trusted. Once set it stays:
+    /// a mount that announces our own writes may still hide everyone else's.
     silence: Option<String>,
 }
 
@@ -25,14 +26,17 @@ impl Sweeps {
         self.silence.as_deref()
     }
 
-    /// Sweeps get a thousandth of a core while events work, and a twentieth while they are all that we have.
-    pub fn next_due(&self, polling: bool) -> Instant {
-        let interval = match (polling, self.suspects.is_empty()) {
-            (true, _) => (20 * self.processor).max(2 * self.elapsed).max(Duration::from_millis(500)),
-            (false, true) => (1000 * self.processor).max(10 * self.elapsed).max(Duration::from_secs(2)),
-            (false, false) => 2 * PATIENCE,
-        };
-        self.last + interval
+    /// While events work, sweeps get a thousandth of a core.
+    pub fn next_due_with_events(&self) -> Instant {
+        if !self.suspects.is_empty() {
+            return self.last + 2 * PATIENCE;
+        }
+        self.last + (1000 * self.processor).max(10 * self.elapsed).max(Duration::from_secs(2))
+    }
+
+    /// While sweeps are all that we have, they get a twentieth of a core.
+    pub fn next_due_without_events(&self) -> Instant {
+        self.last + (20 * self.processor).max(2 * self.elapsed).max(Duration::from_millis(500))
     }
 
     pub fn announced(&mut self, paths: &[PathBuf]) {
@@ -47,7 +51,7 @@ impl Sweeps {
             let path = path.strip_prefix(root).unwrap_or(path);
             self.silence.get_or_insert_with(|| format!("no event announced a change to {}", path.display()));
         }
-        // A sample is enough.
+        // A sample of the changes is enough to tell whether events work.
         found.truncate(16);
         (self.last, self.processor, self.elapsed, self.suspects) = (Instant::now(), processor, elapsed, found);
     }

@@ -29,18 +29,19 @@ pub struct Watcher {
 /// Shared with the thread on which events arrive.
 #[derive(Default)]
 struct Inbox {
-    places: Vec<SearchRoot>,
+    search_roots: Vec<SearchRoot>,
     /// Files that are not ours to read, but whose changes wake our owner.
-    bells: Vec<PathBuf>,
+    wake_files: Vec<PathBuf>,
     /// By symbolic link: its target.
     targets: BTreeMap<PathBuf, PathBuf>,
     /// By target: the links to it.
     links: HashMap<PathBuf, BTreeSet<PathBuf>>,
-    waiting: HashMap<PathBuf, Notice>,
+    waiting: HashMap<PathBuf, PendingLook>,
 }
 
+/// A path that events have named, and at which we have yet to look.
 #[derive(Clone, Copy)]
-struct Notice {
+struct PendingLook {
     due: Instant,
     /// The file has been made and we have heard nothing more, as happens with a link.
     just_made: bool,
@@ -53,15 +54,17 @@ impl Watcher {
         let inbox = Arc::new(Mutex::new(Inbox::default()));
         let shared = inbox.clone();
         let receive = move |event| {
-            if open(&shared).receive(event) {
+            if lock(&shared).receive(event) {
                 wake();
             }
         };
-        // The default would report our own reads.
+        // The default kinds of event would report our own reads.
         let config = Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
-        let system = RecommendedWatcher::new(receive, config);
-        let failure = system.as_ref().err().map(|error| format!("cannot watch files: {error}"));
-        Watcher { system: system.ok(), watched: BTreeSet::new(), failure, inbox, root: root.into() }
+        let (system, failure) = match RecommendedWatcher::new(receive, config) {
+            Ok(system) => (Some(system), None),
+            Err(error) => (None, Some(format!("cannot watch files: {error}"))),
+        };
+        Watcher { system, watched: BTreeSet::new(), failure, inbox, root: root.into() }
     }
 
     pub fn failure(&self) -> Option<&str> {
@@ -70,26 +73,28 @@ impl Watcher {
 
     /// Forgets a failure, ahead of a walk of everything that will try each missing watch again.
     pub fn retry(&mut self) {
-        self.failure.take_if(|_| self.system.is_some());
+        if self.system.is_some() {
+            self.failure = None;
+        }
         self.anchor_all();
     }
 
-    pub fn set_places(&mut self, places: Vec<SearchRoot>) {
-        open(&self.inbox).places = places;
+    pub fn set_search_roots(&mut self, search_roots: Vec<SearchRoot>) {
+        lock(&self.inbox).search_roots = search_roots;
         self.anchor_all();
     }
 
-    pub fn set_bells(&mut self, files: &[PathBuf]) {
-        let bells: Vec<PathBuf> = files.iter().map(|file| self.root.join(file)).collect();
-        if open(&self.inbox).bells != bells {
-            open(&self.inbox).bells = bells;
+    pub fn set_wake_files(&mut self, files: &[PathBuf]) {
+        let wake_files: Vec<PathBuf> = files.iter().map(|file| self.root.join(file)).collect();
+        if lock(&self.inbox).wake_files != wake_files {
+            lock(&self.inbox).wake_files = wake_files;
             self.anchor_all();
         }
     }
 
     pub fn watch(&mut self, folder: &Path) {
-        let Some(system) = self.system.as_mut().filter(|_| self.failure.is_none()) else { return };
-        if !self.watched.contains(folder) {
+        let Some(system) = &mut self.system else { return };
+        if self.failure.is_none() && !self.watched.contains(folder) {
             match system.watch(folder, RecursiveMode::NonRecursive).map_err(|error| error.kind) {
                 Ok(()) => drop(self.watched.insert(folder.into())),
                 // A folder that has gone is announced by its parent, and one that is closed to us is a problem.
@@ -105,9 +110,10 @@ impl Watcher {
     /// Takes a change to a link's target as a change to the link.
     pub fn follow(&mut self, link: &Path) {
         let dangling = |_| link.read_link().map(|target| link.with_file_name(target));
+        // A link that cannot even be read has been removed or replaced, which its folder announces.
         let Ok(target) = link.canonicalize().or_else(dangling) else { return };
         {
-            let mut inbox = open(&self.inbox);
+            let mut inbox = lock(&self.inbox);
             inbox.targets.insert(link.into(), target.clone());
             inbox.links.entry(target.clone()).or_default().insert(link.into());
         }
@@ -115,19 +121,19 @@ impl Watcher {
     }
 
     pub fn next_due(&self) -> Option<Instant> {
-        open(&self.inbox).waiting.values().map(|notice| notice.due).min()
+        lock(&self.inbox).waiting.values().map(|look| look.due).min()
     }
 
     /// The paths to look at now.
     pub fn take_due(&mut self) -> Vec<PathBuf> {
         let now = Instant::now();
-        let due: Vec<_> = open(&self.inbox).waiting.extract_if(|_, notice| notice.due <= now).collect();
-        let mut above_a_place = false;
-        for (path, _) in due.iter().filter(|(_, notice)| notice.replaced) {
+        let due: Vec<_> = lock(&self.inbox).waiting.extract_if(|_, look| look.due <= now).collect();
+        let mut above_a_root = false;
+        for (path, _) in due.iter().filter(|(_, look)| look.replaced) {
             self.forget(path);
-            above_a_place |= open(&self.inbox).anchored().any(|anchored| anchored.starts_with(path));
+            above_a_root |= lock(&self.inbox).anchored().any(|anchored| anchored.starts_with(path));
         }
-        if above_a_place {
+        if above_a_root {
             self.anchor_all();
         }
         due.into_iter().map(|(path, _)| path).collect()
@@ -137,11 +143,13 @@ impl Watcher {
         let below = |other: &&PathBuf| other.starts_with(path);
         let void: Vec<PathBuf> = self.watched.range(path.to_owned()..).take_while(below).cloned().collect();
         for folder in void {
-            // The system may have dropped it already.
-            self.system.as_mut().map(|system| system.unwatch(&folder));
+            if let Some(system) = &mut self.system {
+                // The system may have dropped the watch already.
+                system.unwatch(&folder).ok();
+            }
             self.watched.remove(&folder);
         }
-        let mut inbox = open(&self.inbox);
+        let mut inbox = lock(&self.inbox);
         let links = inbox.targets.range(path.to_owned()..).map(|(link, _)| link);
         for link in links.take_while(below).cloned().collect::<Vec<_>>() {
             let Some(target) = inbox.targets.remove(&link) else { continue };
@@ -152,7 +160,7 @@ impl Watcher {
     }
 
     fn anchor_all(&mut self) {
-        let anchored: Vec<PathBuf> = open(&self.inbox).anchored().cloned().collect();
+        let anchored: Vec<PathBuf> = lock(&self.inbox).anchored().cloned().collect();
         for path in anchored {
             self.anchor(&path);
             if path.is_symlink() {
@@ -173,19 +181,19 @@ impl Watcher {
     }
 }
 
-fn open(inbox: &Mutex<Inbox>) -> MutexGuard<'_, Inbox> {
+fn lock(inbox: &Mutex<Inbox>) -> MutexGuard<'_, Inbox> {
     inbox.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Inbox {
     fn anchored(&self) -> impl Iterator<Item = &PathBuf> {
-        self.places.iter().map(|place| &place.path).chain(&self.bells)
+        self.search_roots.iter().map(|root| &root.path).chain(&self.wake_files)
     }
 
     /// Returns whether to wake our owner.
     fn receive(&mut self, event: notify::Result<Event>) -> bool {
         let Some(event) = event.ok().filter(|event| !event.need_rescan() && self.waiting.len() < BACKLOG) else {
-            // Events were lost. Everything lies below `/`.
+            // Events were lost, or the system reported an error. Everything lies below `/`.
             self.waiting.clear();
             return self.note(Path::new("/"), EventKind::Other);
         };
@@ -194,9 +202,9 @@ impl Inbox {
             let links: Vec<PathBuf> = self.links.get(path).into_iter().flatten().cloned().collect();
             for path in links.iter().chain([path]) {
                 if self.anchored().any(|anchored| anchored.starts_with(path))
-                    || self.places.iter().any(|place| place.reaches(path).is_some())
+                    || self.search_roots.iter().any(|root| root.reaches(path).is_some())
                 {
-                    wake |= self.note(path, event.kind) || self.bells.contains(path);
+                    wake |= self.note(path, event.kind) || self.wake_files.contains(path);
                 }
             }
         }
@@ -214,15 +222,15 @@ impl Inbox {
             (false, false) => Duration::ZERO,
             _ => GRACE,
         };
-        let mut notice = Notice { due: Instant::now() + wait, just_made, replaced: !in_place };
+        let mut look = PendingLook { due: Instant::now() + wait, just_made, replaced: !in_place };
         let earlier = self.waiting.get(path).copied();
         if let Some(earlier) = earlier {
-            notice.replaced |= earlier.replaced;
+            look.replaced |= earlier.replaced;
             if !earlier.just_made {
-                notice.due = notice.due.min(earlier.due);
+                look.due = look.due.min(earlier.due);
             }
         }
-        self.waiting.insert(path.into(), notice);
-        earlier.is_none_or(|earlier| notice.due < earlier.due)
+        self.waiting.insert(path.into(), look);
+        earlier.is_none_or(|earlier| look.due < earlier.due)
     }
 }

@@ -1,16 +1,14 @@
 //! Changing files that other programs write without taking any lock. `docs/writes.md` gives the argument.
 
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use rustix::fs::Access;
 
-use super::read::{FileContent, PATIENCE, Stamp};
+use super::read::{FileContent, FileStamp, PATIENCE, is_absent};
 use crate::model::{digest, some_of};
 use crate::platform::{self, files};
 
@@ -56,9 +54,7 @@ pub fn rewrite(path: &Path, keep_in: &Path, mut change: impl FnMut(&[u8]) -> Res
 pub fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = folder_of(path);
     fs::create_dir_all(folder)?;
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".swarmdeck-").suffix(".tmp").permissions(Permissions::from_mode(0o666));
-    let mut staged = builder.tempfile_in(folder)?;
+    let mut staged = files::temporary_file_in(folder)?;
     staged.write_all(bytes)?;
     staged.as_file().sync_all()?;
     staged.persist_noclobber(path)?;
@@ -100,10 +96,14 @@ struct Swap<'a> {
 impl<'a> Swap<'a> {
     fn begin(live: &'a Path, keep_in: &'a Path) -> Result<Swap<'a>> {
         let swap = Swap { live, spare: spare_for(live), folder: lock_folder(live)?, keep_in, kept: Vec::new() };
-        // A process that was killed half way left this behind, and it may hold another writer's only copy.
-        if let Ok(left) = FileContent::of(&swap.spare) {
-            swap.copy(&left.bytes)?;
-            fs::remove_file(&swap.spare)?;
+        // A process that was killed half way leaves its spare behind, which may hold another writer's only copy.
+        match FileContent::of(&swap.spare) {
+            Ok(left) => {
+                swap.copy(&left.bytes)?;
+                fs::remove_file(&swap.spare)?;
+            }
+            Err(error) if is_absent(&error) => {}
+            Err(error) => return Err(error).with_context(|| format!("{} is in the way", swap.spare.display())),
         }
         Ok(swap)
     }
@@ -111,28 +111,30 @@ impl<'a> Swap<'a> {
     /// Puts `new` in the place of `old`. False means that another writer got in first, and its content is in place.
     fn attempt(&mut self, old: &FileContent, new: &[u8]) -> Result<bool> {
         // The mode is checked as well, because root has access to everything.
-        let writable =
-            !old.metadata.permissions().readonly() && rustix::fs::access(self.live, Access::WRITE_OK).is_ok();
+        let writable = !old.metadata.permissions().readonly() && files::may_write(self.live)?;
         ensure!(writable, "the file is read-only");
 
         let exchanged = self.stage(new, &old.metadata).and_then(|()| {
-            let unchanged = !old.is_in_flux() && Stamp::of(&fs::metadata(self.live)?) == old.stamp();
-            unchanged.then(|| files::exchange(&self.spare, self.live)).transpose()
+            if old.is_in_flux() || FileStamp::of(&fs::metadata(self.live)?) != old.stamp() {
+                return Ok(None);
+            }
+            files::exchange(&self.spare, self.live).map(Some)
         });
         let done = match exchanged {
             Ok(Some(())) => Ok(self.inspect(&old.bytes, new)?),
             Ok(None) => Ok(false),
             Err(error) => Err(error.into()),
         };
+        // The spare may never have been made, and one that stays is cleared away by the next `begin`.
         fs::remove_file(&self.spare).ok();
         done
     }
 
     fn stage(&self, bytes: &[u8], like: &Metadata) -> io::Result<()> {
-        let mut file = File::options().write(true).create_new(true).mode(0o600).open(&self.spare)?;
+        let mut file = files::create_private_file(&self.spare)?;
         file.write_all(bytes)?;
-        // Only root may give a file away. Anyone else keeps at least the group through which they could write it.
-        fchown(&file, Some(like.uid()), Some(like.gid())).or_else(|_| fchown(&file, None, Some(like.gid()))).ok();
+        // Where not even the group can be given, the file becomes ours, as it does when an editor saves it.
+        files::copy_owner(like, &file).ok();
         file.set_permissions(like.permissions())?;
         file.sync_all()
     }
@@ -145,7 +147,7 @@ impl<'a> Swap<'a> {
         if give_way {
             files::exchange(&self.spare, self.live)?;
         }
-        // They may have read our version meanwhile, and would then write it back without their own change.
+        // The other writer may have read our version meanwhile, and would then write it back without its own change.
         self.keep(&theirs)?;
         if give_way && let Some(later) = self.displaced_unless(new)? {
             self.keep(&later)?;
@@ -157,6 +159,7 @@ impl<'a> Swap<'a> {
     fn displaced_unless(&self, expected: &[u8]) -> Result<Option<Vec<u8>>> {
         // A writer can have found the old file by name and not yet have opened it. Syncing gives it time to.
         if holds(&self.spare, expected) {
+            // Only the delay is wanted, and some file systems cannot sync a folder.
             self.folder.sync_all().ok();
             if holds(&self.spare, expected) {
                 return Ok(None);
@@ -176,13 +179,14 @@ impl<'a> Swap<'a> {
         let extension = self.live.extension().unwrap_or_default();
         let moment = platform::now().utc().format("%Y%m%d-%H%M%S");
         let copy = self.keep_in.join(format!("{moment}-{:016x}", digest(bytes))).with_extension(extension);
-        if !copy.exists() {
+        if !copy.try_exists()? {
             create(&copy, bytes)?;
         }
         Ok(copy)
     }
 }
 
+/// A file that cannot be read is not taken to hold `bytes`, which has each caller keep more, never less.
 fn holds(path: &Path, bytes: &[u8]) -> bool {
     FileContent::of(path).is_ok_and(|content| content.bytes == bytes && !content.is_in_flux())
 }

@@ -12,6 +12,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{claude, codex, gemini, opencode};
+use crate::logs::without_colours;
 use crate::model::{Agent, Time, Usage, one_line, printable};
 
 /// A longer line is a tool's output, which the outcome does not need.
@@ -84,18 +85,10 @@ pub fn items(agent: Agent, line: &str) -> Vec<TranscriptItem> {
         AgentEvent::Finished => Some((ItemKind::Info, "finished".into())),
         AgentEvent::Session(_) | AgentEvent::Spent(_) | AgentEvent::Total(_) => None,
     });
-    let shown = shown.filter(|(_, text)| !text.trim().is_empty());
-    shown
-        .map(|(kind, text)| TranscriptItem { kind, text: printable(&without_colours(text.trim_end())).into() })
-        .collect()
-}
-
-/// Tools often return coloured output, which would otherwise be left as `[31m` litter.
-fn without_colours(text: &str) -> String {
-    let mut pieces = text.split("\x1b[");
-    let first = pieces.next();
-    let rest = pieces.map(|piece| piece.split_once(|c| ('@'..='~').contains(&c)).map_or("", |(_, after)| after));
-    first.into_iter().chain(rest).collect()
+    // Tools often return coloured output, which would otherwise be left as `[31m` litter.
+    let item =
+        |(kind, text): (_, String)| TranscriptItem { kind, text: printable(&without_colours(text.trim_end())).into() };
+    shown.filter(|(_, text)| !text.trim().is_empty()).map(item).collect()
 }
 
 /// What a whole stream amounts to.
@@ -105,9 +98,9 @@ pub struct StreamSummary {
     pub failure: Option<String>,
     pub usage: Usage,
     pub session: Option<String>,
-    /// The tool calls that it had no permission for.
+    /// The tool calls that the agent had no permission for.
     pub denied: Vec<String>,
-    /// Set only if the agent did not go on to finish.
+    /// The end of a rate limit, if the agent did not go on to finish.
     pub rate_limited_until: Option<Time>,
     pub final_message: String,
 }
@@ -122,37 +115,42 @@ impl StreamSummary {
 
 /// Reads a stream of any length in bounded memory. `now` dates a rate limit that has no stated end.
 pub fn outcome(agent: Agent, mut stream: impl BufRead, now: Time) -> io::Result<StreamSummary> {
-    let mut outcome = StreamSummary::default();
+    let mut summary = StreamSummary::default();
     let mut in_message = false;
     let mut line = Vec::new();
     while stream.by_ref().take(LONGEST_EVENT).read_until(b'\n', &mut line)? > 0 {
         if !line.ends_with(b"\n") {
             stream.skip_until(b'\n')?;
         }
+        // Agents print other lines between their events, and those say nothing about the outcome.
         for event in events(agent, &line).unwrap_or_default() {
-            let continues = std::mem::replace(&mut in_message, matches!(event, AgentEvent::Fragment(_)));
-            outcome.take_in(event, continues, now);
+            let is_fragment = matches!(event, AgentEvent::Fragment(_));
+            if is_fragment && !in_message {
+                summary.final_message.clear();
+            }
+            in_message = is_fragment;
+            summary.take_in(event, now);
         }
         line.clear();
     }
-    Ok(outcome)
+    Ok(summary)
 }
 
 impl StreamSummary {
-    fn take_in(&mut self, event: AgentEvent, continues_message: bool, now: Time) {
+    fn take_in(&mut self, event: AgentEvent, now: Time) {
         match event {
-            AgentEvent::Fragment(text) if continues_message => self.final_message += &text,
-            AgentEvent::Fragment(text) | AgentEvent::Show(ItemKind::Message, text) => self.final_message = text,
+            AgentEvent::Fragment(text) => self.final_message += &text,
+            AgentEvent::Show(ItemKind::Message, text) => self.final_message = text,
             AgentEvent::Show(..) => {}
             // The id becomes an argument of the next run, so it must not look like a flag.
             AgentEvent::Session(id) if id.starts_with(|c: char| c.is_ascii_alphanumeric()) => self.session = Some(id),
             AgentEvent::Session(_) => {}
-            AgentEvent::Spent(more) => {
+            AgentEvent::Spent(spent) => {
                 let Usage { input_tokens, output_tokens, cost_usd } = self.usage;
                 self.usage = Usage {
-                    input_tokens: sum([input_tokens, more.input_tokens]),
-                    output_tokens: sum([output_tokens, more.output_tokens]),
-                    cost_usd: cost_usd.into_iter().chain(more.cost_usd).reduce(|a, b| a + b),
+                    input_tokens: sum([input_tokens, spent.input_tokens]),
+                    output_tokens: sum([output_tokens, spent.output_tokens]),
+                    cost_usd: cost_usd.into_iter().chain(spent.cost_usd).reduce(|a, b| a + b),
                 };
             }
             AgentEvent::Total(usage) => self.usage = usage,
@@ -185,11 +183,12 @@ pub fn json_in(message: &str) -> Option<&str> {
     found
 }
 
-/// Unknown only if every part is.
+/// The sum is unknown only if every part is.
 pub(super) fn sum(parts: impl IntoIterator<Item = Option<u64>>) -> Option<u64> {
     parts.into_iter().flatten().reduce(u64::saturating_add)
 }
 
+/// Empty for a field that is absent or no string: each version of an agent has its own fields.
 pub(super) fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }

@@ -44,7 +44,7 @@ impl Dialect {
         }
         let mut shown = Vec::<Text>::new();
         for word in members(tasks).filter_map(|(_, task)| STATUS.iter().find_map(|key| task.text_at(key))) {
-            if shown.len() < MAX_WORDS && !shown.iter().any(|known| known == word.trim()) {
+            if shown.len() < MAX_WORDS && !shown.iter().any(|seen| seen == word.trim()) {
                 shown.push(word.trim().into());
             }
         }

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::record::{self, Record, has_extension};
+use super::record::{self, TaskRecord, has_extension};
 use super::syntax::{Fields, Node, Syntax};
 use super::{Interest, Location, NewTaskLocation, Source, plan};
 use crate::model::{Document, Draft, Edit, Fact, Fault, Text, Time};
@@ -98,7 +98,7 @@ fn board(mut fields: Fields) -> Result<Document, Fault> {
     Ok(Document { board_run, ..record::board(tasks) })
 }
 
-fn read_metadata(Record { fields, details, .. }: &mut Record) {
+fn read_metadata(TaskRecord { fields, details, .. }: &mut TaskRecord) {
     let Some(mut metadata) = fields.record(&["metadata"]) else { return };
     details.scope_paths.extend(metadata.list::<String>(&["files"]));
     details.acceptance.extend(metadata.list::<String>(&["validation_criteria"]));

@@ -5,20 +5,21 @@ use serde_json::Value as Json;
 
 use super::dialect::{CHAINED, Dialect, ID_LISTS};
 use crate::model::{Draft, Edit, Fault, Move, State};
-use crate::sources::patch::{self, Index};
+use crate::sources::patch::{self, RecordsById};
 use crate::sources::record::{drafted, is_by_id};
 use crate::sources::syntax::{Editor, Node, Syntax, decode};
 
-pub struct Board<'n> {
+/// A board with the changes that are being made to it.
+pub struct BoardEditor<'n> {
     root: &'n Node<'n>,
     tasks: &'n Node<'n>,
-    index: Index<'n>,
+    index: RecordsById<'n>,
     editor: Editor<'n>,
     /// The tasks whose state changes, by id: their place on the board, their id as written, and the new state.
     moved: HashMap<String, (usize, Json, State)>,
 }
 
-pub fn change(bytes: &[u8], change: impl FnOnce(&mut Board) -> Result<(), Fault>) -> Result<Vec<u8>, Fault> {
+pub fn change(bytes: &[u8], change: impl FnOnce(&mut BoardEditor) -> Result<(), Fault>) -> Result<Vec<u8>, Fault> {
     let text = decode(bytes)?;
     let root = Syntax::Json.parse(&text)?;
     let tasks = Editor::find(&root, "tasks")?.ok_or_else(|| root.fault("the board has no `tasks`"))?;
@@ -26,13 +27,14 @@ pub fn change(bytes: &[u8], change: impl FnOnce(&mut Board) -> Result<(), Fault>
         return Err(Fault::new(None, CHAINED));
     }
     let editor = Editor::new(&text, &root, Syntax::Json);
-    let mut board = Board { root: &root, tasks, index: Index::of(tasks), editor, moved: HashMap::default() };
+    let mut board =
+        BoardEditor { root: &root, tasks, index: RecordsById::of(tasks), editor, moved: HashMap::default() };
     change(&mut board)?;
     board.update_id_lists()?;
     board.editor.finish(bytes)
 }
 
-impl Board<'_> {
+impl BoardEditor<'_> {
     pub fn edit(&mut self, edit: &Edit) -> Result<(), Fault> {
         let record = self.index.record(&edit.id)?;
         if let Some(status) = patch::apply(&mut self.editor, record, edit, "")? {
@@ -56,8 +58,8 @@ impl Board<'_> {
         let dependencies = if title == "subject" { "blocked_by" } else { "depends_on" };
         let names = [title, key(&["description", "detail"]), key(&[dependencies, "depends_on", "blocked_by", "deps"])];
         for (offset, draft) in drafts.iter().enumerate() {
-            let entry = (self.tasks.items().len() + offset, draft.id.as_str().into(), State::Queued);
-            if self.index.place(&draft.id).is_some() || self.moved.insert(draft.id.to_string(), entry).is_some() {
+            let moved = (self.tasks.items().len() + offset, draft.id.as_str().into(), State::Queued);
+            if self.index.place(&draft.id).is_some() || self.moved.insert(draft.id.to_string(), moved).is_some() {
                 return Err(Fault::new(None, format!("the board already has a task with the id {}", draft.id)));
             }
         }
@@ -70,8 +72,11 @@ impl Board<'_> {
 
     pub fn remove(&mut self, id: &str) -> Result<(), Fault> {
         let record = self.index.record(id)?;
-        let offset = self.tasks.items().element_offset(record).filter(|_| self.tasks.is_list());
-        self.editor.remove(self.tasks, offset.ok_or_else(|| self.tasks.fault("`tasks` is not a list"))?);
+        if !self.tasks.is_list() {
+            return Err(self.tasks.fault("`tasks` is not a list"));
+        }
+        let offset = self.tasks.items().element_offset(record).expect("the index holds the items of this list");
+        self.editor.remove(self.tasks, offset);
         self.moved.insert(id.into(), (0, Json::Null, State::Unknown));
         Ok(())
     }

@@ -6,15 +6,15 @@ use foldhash::HashMap;
 use serde_json::Value as Json;
 
 use super::Syntax;
-use super::render::Manner;
+use super::render::Formatting;
 use super::splice::Splicer;
 use super::text::encode_like;
-use super::tree::{Node, Value, same_key};
+use super::tree::{Node, NodeValue, same_key};
 use crate::model::Fault;
 
 /// What is to become of one node.
 #[derive(Default)]
-pub(super) struct Change {
+pub(super) struct NodeChange {
     pub replacement: Option<Json>,
     /// Indexes of a list's items or a map's entries.
     pub removed: BTreeSet<usize>,
@@ -34,7 +34,7 @@ pub struct Editor<'n> {
     root: &'n Node<'n>,
     syntax: Syntax,
     /// By address: the copy of a value behind an alias has the same span as the original.
-    changes: HashMap<*const Node<'n>, (&'n Node<'n>, Change)>,
+    changes: HashMap<*const Node<'n>, (&'n Node<'n>, NodeChange)>,
 }
 
 impl<'n> Editor<'n> {
@@ -100,7 +100,7 @@ impl<'n> Editor<'n> {
 
     /// The new file, in the encoding of `original`.
     pub fn finish(mut self, original: &[u8]) -> Result<Vec<u8>, Fault> {
-        let mut splicer = Splicer::new(self.text, Manner::of(self.text, self.root, self.syntax));
+        let mut splicer = Splicer::new(self.text, Formatting::of(self.text, self.root, self.syntax));
         for (node, change) in self.changes.values_mut() {
             change.added.sort_by_key(|addition| addition.before);
             splicer.plan(node, change);
@@ -114,24 +114,24 @@ impl<'n> Editor<'n> {
         Ok(encode_like(original, text))
     }
 
-    fn change(&mut self, node: &'n Node<'n>) -> &mut Change {
-        &mut self.changes.entry(node).or_insert_with(|| (node, Change::default())).1
+    fn change(&mut self, node: &'n Node<'n>) -> &mut NodeChange {
+        &mut self.changes.entry(node).or_insert_with(|| (node, NodeChange::default())).1
     }
 
     /// Whether `new` is `old` with our changes and no others.
     fn became(&self, old: &'n Node<'n>, new: &Node) -> bool {
         let change = self.changes.get(&std::ptr::from_ref(old)).map(|(_, change)| change);
         match (change, &old.value, &new.value) {
-            (Some(Change { replacement: Some(value), .. }), ..) => equals(new, value),
-            (None, Value::Null, Value::Null) => true,
-            (None, Value::Scalar(old), Value::Scalar(new)) => old == new,
-            (_, Value::List(old), Value::List(new)) => self.children_became(old, new, 1, change),
-            (_, Value::Map(old), Value::Map(new)) => self.children_became(old, new, 2, change),
+            (Some(NodeChange { replacement: Some(value), .. }), ..) => equals(new, value),
+            (None, NodeValue::Null, NodeValue::Null) => true,
+            (None, NodeValue::Scalar(old), NodeValue::Scalar(new)) => old == new,
+            (_, NodeValue::List(old), NodeValue::List(new)) => self.children_became(old, new, 1, change),
+            (_, NodeValue::Map(old), NodeValue::Map(new)) => self.children_became(old, new, 2, change),
             _ => false,
         }
     }
 
-    fn children_became(&self, old: &'n [Node<'n>], new: &[Node], width: usize, change: Option<&Change>) -> bool {
+    fn children_became(&self, old: &'n [Node<'n>], new: &[Node], width: usize, change: Option<&NodeChange>) -> bool {
         let all_became = |old: &'n [Node<'n>], new: &[Node]| {
             old.len() == new.len() && old.iter().zip(new).all(|(old, new)| self.became(old, new))
         };
@@ -146,8 +146,10 @@ impl<'n> Editor<'n> {
                     return false;
                 }
             }
-            let kept = old.filter(|_| !change.removed.contains(&index));
-            if kept.is_some_and(|old| !new.next().is_some_and(|new| all_became(old, new))) {
+            if let Some(old) = old
+                && !change.removed.contains(&index)
+                && !new.next().is_some_and(|new| all_became(old, new))
+            {
                 return false;
             }
         }
@@ -157,13 +159,13 @@ impl<'n> Editor<'n> {
 
 fn equals(node: &Node, value: &Json) -> bool {
     match (&node.value, value) {
-        (Value::Null, Json::Null) => true,
-        (Value::Scalar(text), Json::String(value)) => text == value,
-        (Value::Scalar(text), Json::Number(_) | Json::Bool(_)) => *text == value.to_string(),
-        (Value::List(items), Json::Array(values)) => {
+        (NodeValue::Null, Json::Null) => true,
+        (NodeValue::Scalar(text), Json::String(value)) => text == value,
+        (NodeValue::Scalar(text), Json::Number(_) | Json::Bool(_)) => *text == value.to_string(),
+        (NodeValue::List(items), Json::Array(values)) => {
             items.len() == values.len() && items.iter().zip(values).all(|(item, value)| equals(item, value))
         }
-        (Value::Map(_), Json::Object(map)) => {
+        (NodeValue::Map(_), Json::Object(map)) => {
             node.pairs().len() == map.len()
                 && node.entries().zip(map).all(|((name, node), (key, value))| name == key && equals(node, value))
         }

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::tree::{Node, Value, same_key};
+use super::tree::{Node, NodeValue, same_key};
 use crate::model::{Fault, Text, Time, one_line};
 
 const MAX_FAULTS: usize = 100;
@@ -40,7 +40,7 @@ impl Faults {
     }
 }
 
-/// A type that a field can be read as.
+/// A type that a field can be read as. [`Fields`] reports each `None` as a fault.
 pub trait FromNode: Sized {
     /// Completes "it should be …".
     const EXPECTED: &str;
@@ -52,13 +52,13 @@ pub struct Fields<'n> {
     pub node: &'n Node<'n>,
     pub faults: &'n Faults,
     /// The map's own fields, then those that it inherits through `<<`.
-    entries: Vec<Entry<'n>>,
+    entries: Vec<MapField<'n>>,
     own: usize,
     /// The union of the entries' tags. Most names that we ask for are absent, and this says so at once.
     tags: u64,
 }
 
-struct Entry<'n> {
+struct MapField<'n> {
     key: &'n str,
     value: &'n Node<'n>,
     /// One bit, the same for every spelling of the key; zero once the field has been taken.
@@ -84,10 +84,10 @@ impl<'n> Fields<'n> {
     }
 
     fn gather(&mut self, map: &'n Node<'n>) {
-        // Backwards, so that the first match is the duplicate that counts.
+        // The entries are gathered backwards, so that the first match is the duplicate that counts.
         for (key, value) in map.entries().rev().filter(|(key, _)| *key != "<<") {
             self.tags |= tag(key);
-            self.entries.push(Entry { key, value, tag: tag(key) });
+            self.entries.push(MapField { key, value, tag: tag(key) });
         }
         for (_, merged) in map.entries().filter(|(key, _)| *key == "<<") {
             merged.items().iter().for_each(|map| self.gather(map));
@@ -181,10 +181,10 @@ impl<'n> Fields<'n> {
 
 fn describe(node: &Node) -> String {
     match &node.value {
-        Value::Null => "nothing".into(),
-        Value::Scalar(text) => format!("“{}”", one_line(&text[..text.floor_char_boundary(60)])),
-        Value::List(_) => "a list".into(),
-        Value::Map(_) => "a map".into(),
+        NodeValue::Null => "nothing".into(),
+        NodeValue::Scalar(text) => format!("“{}”", one_line(&text[..text.floor_char_boundary(60)])),
+        NodeValue::List(_) => "a list".into(),
+        NodeValue::Map(_) => "a map".into(),
     }
 }
 
@@ -201,7 +201,7 @@ impl FromNode for String {
     const EXPECTED: &str = "text";
     fn from_node(node: &Node) -> Option<String> {
         Some(match &node.value {
-            Value::List(items) => items.iter().map(Node::inline).collect::<Vec<_>>().join("\n"),
+            NodeValue::List(items) => items.iter().map(Node::inline).collect::<Vec<_>>().join("\n"),
             _ => node.inline().trim_end().to_owned(),
         })
     }

@@ -7,11 +7,11 @@ use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::tree::{Builder, Node, Style, Value};
+use super::tree::{Node, NodeValue, Notation, TreeBuilder};
 use crate::model::Fault;
 
 pub(super) fn parse(text: &str, line: u32) -> Result<Node<'_>, Fault> {
-    let mut cursor = Cursor { text, at: 0, line, tree: Builder::new(), over_limit: None };
+    let mut cursor = JsonCursor { text, at: 0, line, tree: TreeBuilder::new(), over_limit: None };
     let mut parser = serde_json::Deserializer::from_str(text);
     match cursor.deserialize(&mut parser).and_then(|()| parser.end()) {
         Ok(()) => Ok(cursor.tree.nodes.swap_remove(0)),
@@ -24,15 +24,15 @@ pub(super) fn parse(text: &str, line: u32) -> Result<Node<'_>, Fault> {
     }
 }
 
-struct Cursor<'a> {
+struct JsonCursor<'a> {
     text: &'a str,
     at: usize,
     line: u32,
-    tree: Builder<'a>,
+    tree: TreeBuilder<'a>,
     over_limit: Option<Fault>,
 }
 
-impl Cursor<'_> {
+impl JsonCursor<'_> {
     /// Moves to the next value or bracket. Line breaks occur nowhere else in JSON, so they are counted here.
     #[inline]
     fn advance(&mut self) -> Option<u8> {
@@ -52,7 +52,7 @@ impl Cursor<'_> {
     }
 }
 
-impl<'a> DeserializeSeed<'a> for &mut Cursor<'a> {
+impl<'a> DeserializeSeed<'a> for &mut JsonCursor<'a> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'a>>(self, parser: D) -> Result<(), D::Error> {
@@ -64,21 +64,22 @@ impl<'a> DeserializeSeed<'a> for &mut Cursor<'a> {
             parser.deserialize_any(&mut *self)?;
             self.advance();
             self.at += 1;
-            (self.tree.close(mark, first == Some(b'{')), Style::Flow)
+            let children = self.tree.close(mark);
+            (if first == Some(b'{') { NodeValue::Map(children) } else { NodeValue::List(children) }, Notation::Flow)
         } else {
             let raw = <&RawValue>::deserialize(parser)?.get();
             self.at += raw.len();
             match first {
-                Some(b'"') => (Value::Scalar(unquote(raw).map_err(de::Error::custom)?), Style::Double),
-                Some(b'n') => (Value::Null, Style::Bare),
-                _ => (Value::Scalar(raw.into()), Style::Bare),
+                Some(b'"') => (NodeValue::Scalar(unquote(raw).map_err(de::Error::custom)?), Notation::Double),
+                Some(b'n') => (NodeValue::Null, Notation::Bare),
+                _ => (NodeValue::Scalar(raw.into()), Notation::Bare),
             }
         };
         self.tree.push(Node { value, line, style, start, end: self.at as u32 }).map_err(|fault| self.refuse(fault))
     }
 }
 
-impl<'a> Visitor<'a> for &mut Cursor<'a> {
+impl<'a> Visitor<'a> for &mut JsonCursor<'a> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -103,13 +104,13 @@ fn unquote(raw: &str) -> serde_json::Result<Cow<'_, str>> {
     if !raw.as_bytes().contains(&b'\\') {
         return Ok(raw[1..raw.len() - 1].into());
     }
-    serde_json::Deserializer::from_str(raw).deserialize_bytes(Lossy).map(Cow::Owned)
+    serde_json::Deserializer::from_str(raw).deserialize_bytes(LossyString).map(Cow::Owned)
 }
 
 /// JavaScript writes half a surrogate pair when it cuts a title inside an emoji. That must not cost the file.
-struct Lossy;
+struct LossyString;
 
-impl Visitor<'_> for Lossy {
+impl Visitor<'_> for LossyString {
     type Value = String;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {

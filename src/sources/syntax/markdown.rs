@@ -49,7 +49,8 @@ pub fn read_loosely<T>(yaml: &str, read: impl FnOnce(&Node) -> Result<T, Fault>)
         };
         let mut lines: Vec<Cow<str>> = text.lines().map(Cow::from).collect();
         let culprit = fault.line.and_then(|line| lines.get_mut(line.checked_sub(2)? as usize));
-        culprit.and_then(|line| with_quotes(line).map(|repaired| *line = repaired.into())).ok_or(fault)?;
+        let Some(line) = culprit else { return Err(fault) };
+        *line = with_quotes(line).ok_or(fault)?.into();
         text = lines.join("\n").into();
     }
     read(&Syntax::Yaml.parse_from(&text, 2)?)

@@ -17,7 +17,7 @@ pub use fields::{Faults, Fields, FromNode};
 pub use markdown::{FrontMatter, front_matter, heading, read_loosely};
 pub use render::yaml_document;
 pub use text::{MAX_FILE_BYTES, conflict, decode, decode_noting};
-pub use time::{Universal, time};
+pub use time::{UtcTime, time};
 pub use tree::Node;
 
 use crate::model::Fault;
@@ -35,8 +35,10 @@ impl Syntax {
 
     /// Parses a part of a file that starts on this line.
     pub fn parse_from(self, text: &str, line: u32) -> Result<Node<'_>, Fault> {
+        if text.trim_start().is_empty() {
+            return Err(Fault::new(None, "the file is empty"));
+        }
         let parsed = match self {
-            _ if text.trim_start().is_empty() => return Err(Fault::new(None, "the file is empty")),
             Syntax::Json => json::parse(text, line),
             Syntax::Yaml => yaml::parse(text, line),
         };

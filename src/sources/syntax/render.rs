@@ -5,10 +5,10 @@ use serde_json::Value as Json;
 use serde_json::ser::{PrettyFormatter, Serializer};
 
 use super::Syntax;
-use super::tree::{Node, Style};
+use super::tree::{Node, Notation};
 
 /// A file's habits of layout.
-pub(super) struct Manner<'t> {
+pub(super) struct Formatting<'t> {
     pub syntax: Syntax,
     pub newline: &'static str,
     /// One level of indentation.
@@ -17,12 +17,12 @@ pub(super) struct Manner<'t> {
     pub space: &'static str,
 }
 
-impl<'t> Manner<'t> {
-    pub fn of(text: &'t str, root: &Node, syntax: Syntax) -> Manner<'t> {
+impl<'t> Formatting<'t> {
+    pub fn of(text: &'t str, root: &Node, syntax: Syntax) -> Formatting<'t> {
         let first_break = text.find('\n');
-        let first = root.pairs().first().filter(|_| syntax == Syntax::Json);
+        let first = if syntax == Syntax::Json { root.pairs().first() } else { None };
         let step = first.map(|[key, _]| indentation(text, key.span().start)).filter(|step| !step.is_empty());
-        Manner {
+        Formatting {
             syntax,
             newline: if first_break.is_some_and(|at| text[..at].ends_with('\r')) { "\r\n" } else { "\n" },
             step: step.unwrap_or("  "),
@@ -33,12 +33,12 @@ impl<'t> Manner<'t> {
     /// A value in place of `old`, with the same quotes where they can hold it.
     pub fn in_place_of(&self, old: &Node, new: &Json) -> String {
         match (new, old.style) {
-            (Json::String(text), Style::Single) if !text.contains(needs_escape) => {
+            (Json::String(text), Notation::Single) if !text.contains(needs_escape) => {
                 format!("'{}'", text.replace('\'', "''"))
             }
-            (Json::Number(number), Style::Single) => format!("'{number}'"),
-            (Json::Number(number), Style::Double) => format!("\"{number}\""),
-            (Json::String(text), Style::Double) => quoted(text),
+            (Json::Number(number), Notation::Single) => format!("'{number}'"),
+            (Json::Number(number), Notation::Double) => format!("\"{number}\""),
+            (Json::String(text), Notation::Double) => quoted(text),
             // A bare timestamp stays bare: quotes would turn it into a string for the file's other readers.
             (Json::String(text), _) if self.syntax == Syntax::Yaml && is_timestamp(text) => text.clone(),
             _ => self.inline(new),
@@ -87,8 +87,8 @@ impl<'t> Manner<'t> {
 
 /// A new YAML file.
 pub fn yaml_document(fields: &serde_json::Map<String, Json>) -> String {
-    let manner = Manner { syntax: Syntax::Yaml, newline: "\n", step: "  ", space: " " };
-    fields.iter().map(|(key, value)| manner.block_entry(key, value, "") + "\n").collect()
+    let formatting = Formatting { syntax: Syntax::Yaml, newline: "\n", step: "  ", space: " " };
+    fields.iter().map(|(key, value)| formatting.block_entry(key, value, "") + "\n").collect()
 }
 
 /// The white space that opens the line on which `at` lies.

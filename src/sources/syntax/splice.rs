@@ -7,24 +7,24 @@ use std::ops::Range;
 
 use serde_json::Value as Json;
 
-use super::editor::{Addition, Change};
-use super::render::{Manner, indentation, line_start, needs_escape};
-use super::tree::{Node, Style, Value};
+use super::editor::{Addition, NodeChange};
+use super::render::{Formatting, indentation, line_start, needs_escape};
+use super::tree::{Node, NodeValue, Notation};
 
 pub(super) struct Splicer<'t> {
     text: &'t str,
-    manner: Manner<'t>,
+    formatting: Formatting<'t>,
     /// Each with where its node starts: of two insertions at one place, the inner node's comes first.
     splices: Vec<(Range<usize>, u32, String)>,
     node_start: u32,
 }
 
 impl<'t> Splicer<'t> {
-    pub fn new(text: &'t str, manner: Manner<'t>) -> Splicer<'t> {
-        Splicer { text, manner, splices: Vec::new(), node_start: 0 }
+    pub fn new(text: &'t str, formatting: Formatting<'t>) -> Splicer<'t> {
+        Splicer { text, formatting, splices: Vec::new(), node_start: 0 }
     }
 
-    pub fn plan(&mut self, node: &Node, change: &Change) {
+    pub fn plan(&mut self, node: &Node, change: &NodeChange) {
         self.node_start = node.start;
         let width = if node.is_map() { 2 } else { 1 };
         let members = || -> Vec<_> {
@@ -32,7 +32,7 @@ impl<'t> Splicer<'t> {
         };
         match (&change.replacement, node.style) {
             (Some(value), _) => self.replace(node, value),
-            (None, Style::Flow) => self.change_bracketed(node, &members(), change),
+            (None, Notation::Flow) => self.change_bracketed(node, &members(), change),
             (None, _) => self.change_block(node, &members(), change),
         }
     }
@@ -55,11 +55,12 @@ impl<'t> Splicer<'t> {
 
     fn replace(&mut self, node: &Node, value: &Json) {
         let span = node.span();
-        if let (Style::Literal | Style::Folded, Some(old), Some(new)) = (node.style, node.text(), value.as_str()) {
+        if let (Notation::Literal | Notation::Folded, Some(old), Some(new)) = (node.style, node.text(), value.as_str())
+        {
             return self.rewrite_block_scalar(node, old, new);
         }
-        let gap = if span.is_empty() && matches!(node.value, Value::Null) { " " } else { "" };
-        self.put(span, format!("{gap}{}", self.manner.in_place_of(node, value)));
+        let gap = if span.is_empty() && matches!(node.value, NodeValue::Null) { " " } else { "" };
+        self.put(span, format!("{gap}{}", self.formatting.in_place_of(node, value)));
     }
 
     /// A block scalar keeps its header, and every line that it is not gaining or losing at its end.
@@ -67,7 +68,7 @@ impl<'t> Splicer<'t> {
         let span = node.span();
         let (old, new) = (old.trim_end_matches('\n'), new.trim_end_matches('\n'));
         // A line break takes a blank line to survive folding.
-        let breaks = self.manner.newline.repeat(if node.style == Style::Folded { 2 } else { 1 });
+        let breaks = self.formatting.newline.repeat(if node.style == Notation::Folded { 2 } else { 1 });
         let line_break = breaks + indentation(self.text, span.start);
         let written = |text: &str| text.replace(|c| c != '\n' && needs_escape(c), "").replace('\n', &line_break);
         let lost = old.strip_prefix(new).map(written).filter(|lost| self.text[..span.end].ends_with(lost));
@@ -78,27 +79,29 @@ impl<'t> Splicer<'t> {
         }
     }
 
-    fn change_bracketed(&mut self, node: &Node, members: &[Range<usize>], change: &Change) {
+    fn change_bracketed(&mut self, node: &Node, members: &[Range<usize>], change: &NodeChange) {
         let Some(first_kept) = (0..members.len()).find(|index| !change.removed.contains(index)) else {
             return self.refill(node, members, &change.added);
         };
         for &index in &change.removed {
-            match index < first_kept {
-                true => self.put(members[index].start..members[index + 1].start, ""),
-                false => self.put(members[index - 1].end..members[index].end, ""),
+            if index < first_kept {
+                self.put(members[index].start..members[index + 1].start, "");
+            } else {
+                self.put(members[index - 1].end..members[index].end, "");
             }
         }
         let gap = match self.space_before(members[members.len() - 1].start) {
             gap if members.len() > 1 || gap.contains('\n') => gap,
-            _ => self.manner.space,
+            _ => self.formatting.space,
         };
         let spread = node.children().last().is_some_and(|last| self.text[last.span()].contains('\n'));
         for addition in &change.added {
             let new = self.member(addition, spread.then(|| indentation(self.text, members[first_kept].start)));
-            // It goes after the member before it, even one that is removed, or else in front of the first that stays.
-            match addition.before > first_kept {
-                true => self.put_at(members[addition.before - 1].end, format!(",{gap}{new}")),
-                false => self.put_at(members[first_kept].start, format!("{new},{gap}")),
+            // A new member follows the one before it, even if that is removed, or else precedes the first that stays.
+            if addition.before > first_kept {
+                self.put_at(members[addition.before - 1].end, format!(",{gap}{new}"));
+            } else {
+                self.put_at(members[first_kept].start, format!("{new},{gap}"));
             }
         }
     }
@@ -115,14 +118,14 @@ impl<'t> Splicer<'t> {
         }
         let indent = indentation(self.text, span.start);
         let spread = added[0].value.is_object() && self.text.trim_end().contains('\n');
-        let own_line = format!("{}{indent}", self.manner.newline);
+        let own_line = format!("{}{indent}", self.formatting.newline);
         let closing = if spread && !closing.contains('\n') { &own_line } else { closing };
         let opening = match members.first() {
             Some(first) => self.space_before(first.start).to_owned(),
-            None if closing.contains('\n') => format!("{closing}{}", self.manner.step),
+            None if closing.contains('\n') => format!("{closing}{}", self.formatting.step),
             None => closing.to_owned(),
         };
-        let comma = format!(",{}", if opening.contains('\n') { &opening } else { self.manner.space });
+        let comma = format!(",{}", if opening.contains('\n') { &opening } else { self.formatting.space });
         let indent = spread.then(|| opening.trim_start_matches(['\r', '\n']));
         let new: Vec<String> = added.iter().map(|addition| self.member(addition, indent)).collect();
         self.put(inside, format!("{opening}{}{closing}", new.join(&comma)));
@@ -130,34 +133,38 @@ impl<'t> Splicer<'t> {
 
     /// A member of a bracketed collection: over several lines if it is given their indentation.
     fn member(&self, Addition { key, value, .. }: &Addition, indent: Option<&str>) -> String {
-        let value = indent.map_or_else(|| self.manner.inline(value), |indent| self.manner.pretty(value, indent));
-        key.map(|key| self.manner.key(key)).unwrap_or_default() + &value
+        let value =
+            indent.map_or_else(|| self.formatting.inline(value), |indent| self.formatting.pretty(value, indent));
+        key.map(|key| self.formatting.key(key)).unwrap_or_default() + &value
     }
 
-    fn change_block(&mut self, node: &Node, members: &[Range<usize>], change: &Change) {
+    fn change_block(&mut self, node: &Node, members: &[Range<usize>], change: &NodeChange) {
         let (Some(first), Some(last)) = (members.first(), members.last()) else { return };
         for &index in &change.removed {
             let member = &members[index];
-            match members.get(index + 1).filter(|_| index == 0 && node.is_map()) {
+            if index == 0
+                && node.is_map()
+                && let Some(next) = members.get(1)
+            {
                 // The first key may share its line with a dash.
-                Some(next) => self.put(member.start..next.start, ""),
-                None => {
-                    let line = line_start(self.text, member.start);
-                    self.put(self.line_end(line.saturating_sub(1))..self.line_end(member.end), "");
-                }
+                self.put(member.start..next.start, "");
+            } else {
+                let line = line_start(self.text, member.start);
+                self.put(self.line_end(line.saturating_sub(1))..self.line_end(member.end), "");
             }
         }
-        let column = match node.is_map() {
-            true => first.start - line_start(self.text, first.start),
-            false => indentation(self.text, node.span().start).len(),
+        let column = if node.is_map() {
+            first.start - line_start(self.text, first.start)
+        } else {
+            indentation(self.text, node.span().start).len()
         };
         let indent = " ".repeat(column);
         for Addition { key, value, .. } in &change.added {
             let new = match key {
-                Some(key) => self.manner.block_entry(key, value, &indent),
-                None => format!("- {}", self.manner.inline(value)),
+                Some(key) => self.formatting.block_entry(key, value, &indent),
+                None => format!("- {}", self.formatting.inline(value)),
             };
-            self.put_at(self.line_end(last.end), format!("{}{indent}{new}", self.manner.newline));
+            self.put_at(self.line_end(last.end), format!("{}{indent}{new}", self.formatting.newline));
         }
     }
 

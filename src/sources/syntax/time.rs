@@ -6,7 +6,7 @@ use super::{FromNode, Node};
 use crate::model::Time;
 
 /// A time from a writer that means UTC where it names no zone. For all others that means the operator's clock.
-pub struct Universal(pub Time);
+pub struct UtcTime(pub Time);
 
 /// A moment in any of the usual spellings. Without a zone it is on the operator's clock.
 pub fn time(text: &str) -> Option<Time> {
@@ -22,10 +22,10 @@ impl FromNode for Time {
     }
 }
 
-impl FromNode for Universal {
+impl FromNode for UtcTime {
     const EXPECTED: &str = EXPECTED;
-    fn from_node(node: &Node) -> Option<Universal> {
-        parse(node.text()?.trim(), &Utc).map(Universal)
+    fn from_node(node: &Node) -> Option<UtcTime> {
+        parse(node.text()?.trim(), &Utc).map(UtcTime)
     }
 }
 

@@ -12,16 +12,16 @@ pub(super) const MAX_VALUES: usize = 5_000_000;
 
 #[derive(Clone, Debug)]
 pub struct Node<'a> {
-    pub value: Value<'a>,
+    pub value: NodeValue<'a>,
     pub line: u32,
-    pub(super) style: Style,
+    pub(super) style: Notation,
     /// Byte offsets into the text, quotes and brackets included.
     pub(super) start: u32,
     pub(super) end: u32,
 }
 
 #[derive(Clone, Debug)]
-pub enum Value<'a> {
+pub enum NodeValue<'a> {
     Null,
     /// As written, so that `007` and `1.10` stay what they are. The reader of a field gives it a type.
     Scalar(Cow<'a, str>),
@@ -30,8 +30,9 @@ pub enum Value<'a> {
     Map(Box<[Node<'a>]>),
 }
 
+/// How a value is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Style {
+pub(super) enum Notation {
     /// A scalar without quotes, or a collection laid out by indentation.
     Bare,
     Single,
@@ -45,21 +46,21 @@ pub(super) enum Style {
 impl<'a> Node<'a> {
     pub fn text(&self) -> Option<&str> {
         match &self.value {
-            Value::Scalar(text) => Some(text),
+            NodeValue::Scalar(text) => Some(text),
             _ => None,
         }
     }
 
     pub fn is_map(&self) -> bool {
-        matches!(self.value, Value::Map(_))
+        matches!(self.value, NodeValue::Map(_))
     }
 
     pub fn is_list(&self) -> bool {
-        matches!(self.value, Value::List(_))
+        matches!(self.value, NodeValue::List(_))
     }
 
     pub fn is_bracketed(&self) -> bool {
-        self.style == Style::Flow
+        self.style == Notation::Flow
     }
 
     /// Null, blank, or a collection of nothing.
@@ -70,8 +71,8 @@ impl<'a> Node<'a> {
     /// A list's items. A single value stands for a list of one.
     pub fn items(&self) -> &[Node<'a>] {
         match &self.value {
-            Value::Null => &[],
-            Value::List(items) => items,
+            NodeValue::Null => &[],
+            NodeValue::List(items) => items,
             _ => std::slice::from_ref(self),
         }
     }
@@ -79,7 +80,7 @@ impl<'a> Node<'a> {
     /// A map's keys and values. Anything else has none.
     pub fn pairs(&self) -> &[[Node<'a>; 2]] {
         match &self.value {
-            Value::Map(children) => children.as_chunks().0,
+            NodeValue::Map(children) => children.as_chunks().0,
             _ => &[],
         }
     }
@@ -93,7 +94,7 @@ impl<'a> Node<'a> {
     /// for the programs that write these files.
     pub fn at(&self, key: &str) -> Option<&Node<'a>> {
         let (_, value) = self.entries().rfind(|(name, _)| same_key(name, key))?;
-        (!matches!(value.value, Value::Null)).then_some(value)
+        (!matches!(value.value, NodeValue::Null)).then_some(value)
     }
 
     pub fn text_at(&self, key: &str) -> Option<&str> {
@@ -111,15 +112,15 @@ impl<'a> Node<'a> {
     /// Any value as one piece of text for a person to read.
     pub fn inline(&self) -> Cow<'_, str> {
         let nested = |node: &Node| match node.value {
-            Value::List(_) => format!("[{}]", node.inline()),
-            Value::Map(_) => format!("{{{}}}", node.inline()),
+            NodeValue::List(_) => format!("[{}]", node.inline()),
+            NodeValue::Map(_) => format!("{{{}}}", node.inline()),
             _ => node.inline().into_owned(),
         };
         let parts: Vec<String> = match &self.value {
-            Value::Null => return "".into(),
-            Value::Scalar(text) => return text.as_ref().into(),
-            Value::List(items) => items.iter().map(nested).collect(),
-            Value::Map(_) => self.entries().map(|(key, value)| format!("{key}: {}", nested(value))).collect(),
+            NodeValue::Null => return "".into(),
+            NodeValue::Scalar(text) => return text.as_ref().into(),
+            NodeValue::List(items) => items.iter().map(nested).collect(),
+            NodeValue::Map(_) => self.entries().map(|(key, value)| format!("{key}: {}", nested(value))).collect(),
         };
         parts.join(", ").into()
     }
@@ -127,13 +128,13 @@ impl<'a> Node<'a> {
     /// The value as JSON, in which what is unquoted and reads as a number or a boolean is one.
     pub fn to_json(&self) -> serde_json::Value {
         match &self.value {
-            Value::Null => serde_json::Value::Null,
-            Value::Scalar(text) => {
-                let typed = (self.style == Style::Bare).then(|| serde_json::from_str(text).ok());
-                typed.flatten().unwrap_or_else(|| text.as_ref().into())
+            NodeValue::Null => serde_json::Value::Null,
+            NodeValue::Scalar(text) if self.style == Notation::Bare => {
+                serde_json::from_str(text).unwrap_or_else(|_| text.as_ref().into())
             }
-            Value::List(items) => items.iter().map(Node::to_json).collect(),
-            Value::Map(_) => self.entries().map(|(key, value)| (key, value.to_json())).collect(),
+            NodeValue::Scalar(text) => text.as_ref().into(),
+            NodeValue::List(items) => items.iter().map(Node::to_json).collect(),
+            NodeValue::Map(_) => self.entries().map(|(key, value)| (key, value.to_json())).collect(),
         }
     }
 
@@ -144,10 +145,10 @@ impl<'a> Node<'a> {
 
     fn hash(&self, seed: u64) -> u64 {
         match &self.value {
-            Value::Null => seed,
-            Value::Scalar(text) => xxh3_64_with_seed(text.as_bytes(), seed),
-            Value::List(items) => items.iter().fold(!seed, |seed, item| item.hash(seed)),
-            Value::Map(_) => {
+            NodeValue::Null => seed,
+            NodeValue::Scalar(text) => xxh3_64_with_seed(text.as_bytes(), seed),
+            NodeValue::List(items) => items.iter().fold(!seed, |seed, item| item.hash(seed)),
+            NodeValue::Map(_) => {
                 self.pairs().iter().fold(seed, |sum, [key, value]| sum.wrapping_add(value.hash(key.hash(seed))))
             }
         }
@@ -155,7 +156,7 @@ impl<'a> Node<'a> {
 
     pub(super) fn children(&self) -> &[Node<'a>] {
         match &self.value {
-            Value::List(children) | Value::Map(children) => children,
+            NodeValue::List(children) | NodeValue::Map(children) => children,
             _ => &[],
         }
     }
@@ -180,15 +181,15 @@ pub(super) fn too_deep(line: u32) -> Fault {
 }
 
 /// Collects nodes as a parser meets them, within the limits, and gives each collection an exact allocation.
-pub(super) struct Builder<'a> {
+pub(super) struct TreeBuilder<'a> {
     pub nodes: Vec<Node<'a>>,
     depth: usize,
     values: usize,
 }
 
-impl<'a> Builder<'a> {
+impl<'a> TreeBuilder<'a> {
     pub fn new() -> Self {
-        Builder { nodes: Vec::with_capacity(24), depth: 0, values: 0 }
+        TreeBuilder { nodes: Vec::with_capacity(24), depth: 0, values: 0 }
     }
 
     #[inline]
@@ -201,7 +202,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    /// Starts a collection, and returns the mark that [`Builder::close`] takes.
+    /// Starts a collection, and returns the mark that [`TreeBuilder::close`] takes.
     pub fn open(&mut self, line: u32) -> Result<usize, Fault> {
         self.depth += 1;
         self.make_room(0, line)?;
@@ -216,9 +217,9 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    pub fn close(&mut self, mark: usize, is_map: bool) -> Value<'a> {
+    /// Ends a collection, and returns its children.
+    pub fn close(&mut self, mark: usize) -> Box<[Node<'a>]> {
         self.depth -= 1;
-        let children = self.nodes.drain(mark..).collect();
-        if is_map { Value::Map(children) } else { Value::List(children) }
+        self.nodes.drain(mark..).collect()
     }
 }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarKind, StructureStyle};
 
-use super::tree::{Builder, Node, Style, Value, too_deep};
+use super::tree::{Node, NodeValue, Notation, TreeBuilder, too_deep};
 use crate::model::Fault;
 
 /// The memory that a file's anchors and aliases may copy.
@@ -11,7 +11,7 @@ const MAX_ALIAS_BYTES: usize = 16 << 20;
 
 pub(super) fn parse(text: &str, first_line: u32) -> Result<Node<'_>, Fault> {
     let line_of = |marker: &Marker| first_line + (marker.line() as u32).saturating_sub(1);
-    let mut tree = Builder::new();
+    let mut tree = TreeBuilder::new();
     let mut anchors = Anchors::default();
     let mut open = Vec::new();
 
@@ -22,28 +22,34 @@ pub(super) fn parse(text: &str, first_line: u32) -> Result<Node<'_>, Fault> {
             _ => Fault::new(line_of(error.marker()), format!("not valid YAML: {}", error.info())),
         })?;
         let [start, end] = [span.start, span.end].map(|marker| marker.byte_offset().unwrap_or(0) as u32);
-        let mut node = Node { value: Value::Null, line: line_of(&span.start), style: Style::Bare, start, end };
+        let mut node = Node { value: NodeValue::Null, line: line_of(&span.start), style: Notation::Bare, start, end };
         let anchor = match event {
             Event::SequenceStart { style, anchor_id, .. } | Event::MappingStart { style, anchor_id, .. } => {
-                node.style = if style == StructureStyle::Flow { Style::Flow } else { Style::Bare };
+                node.style = if style == StructureStyle::Flow { Notation::Flow } else { Notation::Bare };
                 open.push((tree.open(node.line)?, node, anchor_id));
                 continue;
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 let Some((mark, opened, anchor)) = open.pop() else { continue };
-                node = Node { value: tree.close(mark, matches!(event, Event::MappingEnd { .. })), end, ..opened };
-                if let (Style::Bare, Some(last)) = (node.style, node.children().last()) {
+                let children = tree.close(mark);
+                let value = if matches!(event, Event::MappingEnd { .. }) {
+                    NodeValue::Map(children)
+                } else {
+                    NodeValue::List(children)
+                };
+                node = Node { value, end, ..opened };
+                if let (Notation::Bare, Some(last)) = (node.style, node.children().last()) {
                     node.end = last.end;
                 }
                 anchor
             }
             Event::Scalar { value, style, anchor_id, .. } => {
                 node.style = match style.kind() {
-                    ScalarKind::SingleQuoted => Style::Single,
-                    ScalarKind::DoubleQuoted => Style::Double,
-                    ScalarKind::Literal => Style::Literal,
-                    ScalarKind::Folded => Style::Folded,
-                    _ => Style::Bare,
+                    ScalarKind::SingleQuoted => Notation::Single,
+                    ScalarKind::DoubleQuoted => Notation::Double,
+                    ScalarKind::Literal => Notation::Literal,
+                    ScalarKind::Folded => Notation::Folded,
+                    _ => Notation::Bare,
                 };
                 if style.is_omitted() {
                     node.start = tree.nodes.last().and_then(|key| after_colon(text, key)).unwrap_or(start);
@@ -52,7 +58,7 @@ pub(super) fn parse(text: &str, first_line: u32) -> Result<Node<'_>, Fault> {
                     if style.is_literal() || style.is_folded() {
                         node.end = block_end(text, end, &value);
                     }
-                    node.value = Value::Scalar(value);
+                    node.value = NodeValue::Scalar(value);
                 }
                 anchor_id
             }
@@ -68,7 +74,7 @@ pub(super) fn parse(text: &str, first_line: u32) -> Result<Node<'_>, Fault> {
         tree.push(node)?;
     }
 
-    let mut documents = tree.nodes.into_iter().filter(|document| !matches!(document.value, Value::Null));
+    let mut documents = tree.nodes.into_iter().filter(|document| !matches!(document.value, NodeValue::Null));
     match (documents.next(), documents.next()) {
         (Some(only), None) => Ok(only),
         (_, Some(second)) => Err(second.fault("a second YAML document starts here; a file may hold only one")),
@@ -93,42 +99,42 @@ fn block_end(text: &str, end: u32, value: &str) -> u32 {
 
 #[derive(Default)]
 struct Anchors<'a> {
-    defined: HashMap<usize, (Value<'a>, Size)>,
+    defined: HashMap<usize, (NodeValue<'a>, ExpandedSize)>,
     copied: usize,
 }
 
 #[derive(Clone, Copy)]
-struct Size {
+struct ExpandedSize {
     bytes: usize,
     levels: usize,
 }
 
-impl Size {
-    fn of(node: &Node) -> Size {
-        let own = Size { bytes: size_of::<Node>() + node.text().map_or(0, str::len), levels: 0 };
-        node.children()
-            .iter()
-            .map(Size::of)
-            .fold(own, |sum, child| Size { bytes: sum.bytes + child.bytes, levels: sum.levels.max(child.levels + 1) })
+impl ExpandedSize {
+    fn of(node: &Node) -> ExpandedSize {
+        let own = ExpandedSize { bytes: size_of::<Node>() + node.text().map_or(0, str::len), levels: 0 };
+        node.children().iter().map(ExpandedSize::of).fold(own, |sum, child| ExpandedSize {
+            bytes: sum.bytes + child.bytes,
+            levels: sum.levels.max(child.levels + 1),
+        })
     }
 }
 
 impl<'a> Anchors<'a> {
     fn define(&mut self, anchor: usize, node: &Node<'a>) -> Result<(), Fault> {
-        let size = Size::of(node);
+        let size = ExpandedSize::of(node);
         self.charge(size, node.line)?;
         self.defined.insert(anchor, (node.value.clone(), size));
         Ok(())
     }
 
-    fn expand(&mut self, anchor: usize, tree: &Builder, line: u32) -> Result<Value<'a>, Fault> {
+    fn expand(&mut self, anchor: usize, tree: &TreeBuilder, line: u32) -> Result<NodeValue<'a>, Fault> {
         let &(_, size) = self.defined.get(&anchor).ok_or_else(|| Fault::new(line, "this alias contains itself"))?;
         tree.make_room(size.levels, line)?;
         self.charge(size, line)?;
         Ok(self.defined[&anchor].0.clone())
     }
 
-    fn charge(&mut self, size: Size, line: u32) -> Result<(), Fault> {
+    fn charge(&mut self, size: ExpandedSize, line: u32) -> Result<(), Fault> {
         self.copied += size.bytes;
         if self.copied > MAX_ALIAS_BYTES {
             let limit = MAX_ALIAS_BYTES >> 20;

@@ -37,3 +37,10 @@ fn a_clean_run_has_no_errors() {
         assert!(!swarmdeck::logs::errors().is_match(line.as_bytes()), "{line}");
     }
 }
+
+#[test]
+fn a_log_that_cannot_be_opened_does_not_pass_for_an_empty_one() {
+    let folder = tempfile::tempdir().unwrap();
+    assert_eq!(swarmdeck::logs::tail(&folder.path().join("not-yet.log"), 5), "");
+    assert!(swarmdeck::logs::tail(folder.path(), 5).ends_with("is not a regular file, so it is not opened"));
+}

@@ -46,7 +46,13 @@ fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
 }
 
 fn some(rng: &mut Rng, choices: &[&str]) -> Vec<String> {
-    choices.iter().filter(|_| rng.bool()).map(|choice| choice.to_string()).collect()
+    let mut chosen = Vec::new();
+    for choice in choices {
+        if rng.bool() {
+            chosen.push(choice.to_string());
+        }
+    }
+    chosen
 }
 
 fn saved(rng: &mut Rng, text: String) -> Vec<u8> {
@@ -62,7 +68,9 @@ fn yaml(seed: u64, nested: bool, status: &str, count: Option<u32>) -> File {
     fields.push(format!("status:{}{quote}{status}{quote}{comment}", pick(rng, &[" ", "   ", "\n  "])));
     fields.push("id: T-1".into());
     let notes = pick(rng, YAML_NOTES).to_owned();
-    fields.extend(rng.bool().then_some(notes));
+    if rng.bool() {
+        fields.push(notes);
+    }
     rng.shuffle(&mut fields);
     let place = rng.usize(..=fields.len());
     if let Some(count) = count {

@@ -4,6 +4,7 @@ mod damage;
 mod edits;
 mod formats;
 mod generated;
+mod questions;
 
 use std::path::{Path, PathBuf};
 

@@ -21,7 +21,7 @@ fn claude_team(sandbox: &Sandbox, list: &str, folder: &std::path::Path) {
 }
 
 #[test]
-fn a_list_in_the_home_folder_is_shown_if_it_is_tied_or_named() {
+fn a_list_in_the_home_folder_is_shown_if_its_team_works_here_or_it_is_named() {
     let sandbox = Sandbox::new();
     claude_list(&sandbox, "ours", "Our task");
     claude_team(&sandbox, "ours", &sandbox.root);
@@ -35,7 +35,7 @@ fn a_list_in_the_home_folder_is_shown_if_it_is_tied_or_named() {
 }
 
 #[test]
-fn the_screen_follows_a_list_for_as_long_as_it_is_tied() {
+fn the_screen_follows_a_list_for_as_long_as_its_team_works_here() {
     let sandbox = Sandbox::new();
     sandbox.task("T-1", "title: Always here\nstatus: in_progress\n");
     let mut terminal = sandbox.terminal(&[]);

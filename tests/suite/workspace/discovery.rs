@@ -1,7 +1,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use swarmdeck::workspace::{Workspace, find_project, main_checkout};
+use swarmdeck::workspace::{Workspace, find_project, main_checkout, repository_top};
 
 use crate::support::*;
 
@@ -26,6 +26,22 @@ fn the_project_is_the_nearest_folder_with_a_source_below_the_git_root() {
     assert_eq!(find_project(&sandbox.path("src/deep")), sandbox.root);
     assert_eq!(find_project(&sandbox.path("tools")), sandbox.path("tools"));
     assert_eq!(find_project(&sandbox.path("vendor/other/src")), sandbox.path("vendor/other/src"));
+}
+
+#[test]
+fn an_empty_git_folder_is_no_repository() {
+    let sandbox = Sandbox::new();
+    sandbox.task("T-1", "title: One\n");
+    sandbox.commit_all();
+    fs::create_dir_all(sandbox.path("src/.git")).unwrap();
+    sandbox.write("src/deep/main.rs", "");
+    sandbox.write("module/.git", "gitdir: ../.git/modules/module\n");
+    assert_eq!(repository_top(&sandbox.path("src/deep")), Some(sandbox.root.clone()));
+    assert_eq!(find_project(&sandbox.path("src/deep")), sandbox.root);
+    assert_eq!(repository_top(&sandbox.path("module")), Some(sandbox.path("module")));
+
+    fs::create_dir_all(sandbox.home.join("plain/.git")).unwrap();
+    assert_eq!(repository_top(&sandbox.home.join("plain")), None);
 }
 
 #[test]
@@ -119,4 +135,32 @@ fn a_scan_sees_a_write_that_keeps_the_size_and_the_time() {
         assert_eq!(workspace.files().next().unwrap().document.tasks[0].title, format!("Round {round}"));
     }
     assert!(!workspace.scan(&|_, _| ()));
+}
+
+#[test]
+fn an_unreadable_file_in_a_named_folder_is_not_dropped() {
+    let sandbox = Sandbox::new();
+    sandbox.write("elsewhere/T-1.yaml", "title: One\nstatus: pending\n");
+    symlink("nowhere", sandbox.path("elsewhere/T-2.yaml")).unwrap();
+    let problems = &sandbox.json(&["--source", "elsewhere", "status"])["problems"];
+    assert_eq!(problems[0]["file"], "elsewhere/T-2.yaml", "{problems}");
+}
+
+#[test]
+fn a_link_that_cannot_be_followed_is_reported_since_it_may_be_a_folder_of_tasks() {
+    let sandbox = Sandbox::new();
+    sandbox.task("T-1", "title: One\n");
+    symlink("team", sandbox.path(".kenaz/tasks/team")).unwrap();
+    let problems = &sandbox.json(&["status"])["problems"];
+    assert_eq!(problems[0]["file"], ".kenaz/tasks/team", "{problems}");
+}
+
+#[test]
+fn a_configuration_that_links_to_nothing_is_not_taken_for_none() {
+    let sandbox = Sandbox::new();
+    sandbox.task("T-1", "title: One\n");
+    symlink("nowhere", sandbox.path("swarmdeck.toml")).unwrap();
+    let finished = sandbox.run(&["status"]);
+    assert_ne!(finished.code, 0);
+    assert!(finished.err.contains("swarmdeck.toml: No such file"), "{}", finished.err);
 }

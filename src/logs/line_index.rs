@@ -51,13 +51,16 @@ impl Survey {
         &self.marks
     }
 
-    /// The number, from 1, of the line that holds `offset`, once the survey has got that far.
+    /// The number, from 1, of the line that holds `offset`, once the log has been read that far.
     pub fn number(&self, log: &Log, offset: u64) -> Option<u64> {
-        let before = self.breaks.get((offset / BLOCK) as usize).filter(|_| offset < self.reached)?;
+        if offset >= self.reached {
+            return None;
+        }
+        let before = self.breaks.get((offset / BLOCK) as usize)?;
         Some(1 + before + memchr_iter(b'\n', &log.bytes(offset - offset % BLOCK..offset)).count() as u64)
     }
 
-    /// Where the line with this number starts, once the survey has got that far.
+    /// Where the line with this number starts, once the log has been read that far.
     pub fn line(&self, log: &Log, number: u64) -> Option<u64> {
         let Some(wanted) = number.checked_sub(2) else { return Some(0) };
         let block = self.breaks.partition_point(|&before| before <= wanted).checked_sub(1)?;
@@ -79,20 +82,20 @@ mod tests {
     fn numbers_and_marks_are_exact_across_blocks_and_growth() {
         let line = |number: u64| format!("{:<99}\n", if number.is_multiple_of(3000) { "ERROR" } else { "fine" });
         let (mut file, mut log) = log_of(&(1..=4000).map(line).collect::<String>());
-        let mut survey = Survey::default();
-        assert_eq!((survey.number(&log, 100), survey.line(&log, 2)), (None, None));
-        for more in [String::new(), (4001..=7000).map(line).collect()] {
-            file.write_all(more.as_bytes()).unwrap();
+        let mut index = Survey::default();
+        assert_eq!((index.number(&log, 100), index.line(&log, 2)), (None, None));
+        for added in [String::new(), (4001..=7000).map(line).collect()] {
+            file.write_all(added.as_bytes()).unwrap();
             log.refresh();
-            while !survey.is_done(&log) {
-                survey.advance(&log, errors());
+            while !index.is_done(&log) {
+                index.advance(&log, errors());
             }
         }
-        assert_eq!(survey.marks(), [299_900, 599_900]);
+        assert_eq!(index.marks(), [299_900, 599_900]);
         for number in [1, 2, 2622, 2623, 4001, 7000] {
             let offset = (number - 1) * 100;
-            assert_eq!((survey.line(&log, number), survey.number(&log, offset)), (Some(offset), Some(number)));
+            assert_eq!((index.line(&log, number), index.number(&log, offset)), (Some(offset), Some(number)));
         }
-        assert_eq!(survey.line(&log, 7001), None);
+        assert_eq!(index.line(&log, 7001), None);
     }
 }
