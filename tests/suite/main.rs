@@ -4,10 +4,12 @@ mod support;
 
 mod commands;
 mod evidence;
+mod faults;
 mod night;
 mod project;
 mod runs;
 mod screen;
 mod sources;
+mod store;
 mod verify;
 mod workspace;

@@ -9,6 +9,11 @@ use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_swarmdeck");
 
+/// The program under test. `SWARMDECK_BINARY` names another build, to show that a test fails on it.
+pub fn binary() -> String {
+    std::env::var("SWARMDECK_BINARY").unwrap_or_else(|_| BINARY.into())
+}
+
 /// The only programs on a sandbox's `PATH`, so that no test can find a real agent.
 const TOOLS: &[&str] =
     &["sh", "cat", "sleep", "touch", "mkdir", "rm", "mv", "env", "sed", "grep", "git", "true", "false"];
@@ -39,7 +44,7 @@ impl Sandbox {
         });
         let sandbox = Sandbox { _dir: dir, root, home, bin };
         sandbox.allow(TOOLS);
-        symlink(BINARY, sandbox.bin.join("swarmdeck")).unwrap();
+        symlink(binary(), sandbox.bin.join("swarmdeck")).unwrap();
         sandbox
     }
 
@@ -109,7 +114,7 @@ impl Sandbox {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        self.program(BINARY, args)
+        self.program(&binary(), args)
     }
 
     pub fn run(&self, args: &[&str]) -> Finished {

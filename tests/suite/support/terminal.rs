@@ -8,7 +8,7 @@ use std::time::Duration;
 use portable_pty::{Child, CommandBuilder, ExitStatus, MasterPty, PtySize, native_pty_system};
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::{BINARY, Sandbox, wait_until};
+use super::{Sandbox, binary, wait_until};
 
 pub const ENTER: &str = "\r";
 /// Sent just before another key it would read as Alt, so wait for its effect first.
@@ -52,7 +52,7 @@ impl vt100::Callbacks for Extras {
 impl Sandbox {
     /// Starts swarmdeck in an 80x24 terminal.
     pub fn terminal(&self, args: &[&str]) -> Terminal {
-        Terminal::start(self.in_terminal(BINARY, args), 80, 24)
+        Terminal::start(self.in_terminal(&binary(), args), 80, 24)
     }
 
     /// A command for [`Terminal::start`], to which a test can add variables.
