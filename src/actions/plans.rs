@@ -344,7 +344,7 @@ impl ProposalBuilder<'_> {
 
     /// New tasks are Kenaz files, unless a swarm board that we can write is the project's only source.
     fn new_task_location(&self) -> &'static str {
-        let found = |source| self.snapshot.looked.iter().any(|place| place.source == source && place.found);
+        let found = |source| self.snapshot.searched.iter().any(|place| place.source == source && place.found);
         let on_board = |task: &TaskView| task.source == "swarm" && task.moves.read_only.is_none();
         let entries = &self.snapshot.tasks;
         let only_board = entries.iter().all(on_board) && (!entries.is_empty() || found("swarm"));

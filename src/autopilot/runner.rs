@@ -92,8 +92,8 @@ impl Pilot {
         loop {
             let rested = self.resting.extract_if(|_, until| *until <= Instant::now()).count() > 0;
             if self.watch.catch_up() || acted || rested || wake_at.is_some_and(|at| at <= platform::now()) {
-                let looked = self.alerter.look(&self.watch.engine);
-                self.note(looked);
+                let searched = self.alerter.look(&self.watch.engine);
+                self.note(searched);
                 let agenda = self.agenda();
                 // A stuck task is told of before it is resumed, which would take the reason away untold.
                 if agenda.requests.iter().any(|(_, request, _)| matches!(request.action, Action::Resume(_))) {

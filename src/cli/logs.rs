@@ -109,7 +109,9 @@ impl Printer<'_> {
     fn open(&self, evidence: &Evidence) -> Result<Stream> {
         let log = match &evidence.subject {
             EvidenceContent::File { path, within, .. } => Log::open(path, within.as_deref())?,
-            EvidenceContent::Output { path, agent, .. } => Log::open(path, None)?.through(agents::renderer(*agent)),
+            EvidenceContent::Output { path, agent, .. } => {
+                Log::open(path, None)?.with_renderer(agents::renderer(*agent))
+            }
             EvidenceContent::Diff { .. } => anyhow::bail!("a diff is not a log"),
         };
         let binary =
@@ -136,7 +138,7 @@ impl Printer<'_> {
                 Some(Err(_)) => continue,
                 Some(Ok(Some(line))) if line < end => (log.line(line), log.line_after(line)),
                 Some(Ok(_)) => (Vec::new(), end),
-                None if log.has_lens() => (log.line(*printed_to), log.line_after(*printed_to)),
+                None if log.has_renderer() => (log.line(*printed_to), log.line_after(*printed_to)),
                 None => {
                     let next =
                         Some(*printed_to + PRINTED_AT_ONCE).filter(|&at| at < end).map_or(end, |at| log.line_at(at));
@@ -144,7 +146,7 @@ impl Printer<'_> {
                 }
             };
             let mut text = if self.colour { logs::coloured(&raw) } else { logs::plain(&raw) };
-            if let Some(grep) = self.grep.as_ref().filter(|_| log.has_lens()) {
+            if let Some(grep) = self.grep.as_ref().filter(|_| log.has_renderer()) {
                 let matches = |row: &&str| grep.is_match(logs::plain(row.trim_end_matches('\n').as_bytes()).as_bytes());
                 text = text.split_inclusive('\n').filter(matches).collect();
             }

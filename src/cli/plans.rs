@@ -100,8 +100,8 @@ pub fn wait(
         if !std::mem::replace(&mut told, true) {
             warn(format_args!("Waiting for the operator to decide on {id}."));
         }
-        let looked = Instant::now();
-        while stamp()? == seen && (record == Some((true, false)) || looked.elapsed() < SECOND_LOOK) {
+        let searched = Instant::now();
+        while stamp()? == seen && (record == Some((true, false)) || searched.elapsed() < SECOND_LOOK) {
             if let Some(limit) = timeout.filter(|&limit| started.elapsed() >= limit) {
                 anyhow::bail!(
                     "{id} is still waiting after {}; `swarmdeck plan wait {id}` goes on waiting",

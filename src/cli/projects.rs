@@ -42,7 +42,7 @@ impl Projects {
     /// All that are to be shown. Beside a configured list, a current folder with nothing in it is left out.
     pub fn all(&self) -> Vec<Options> {
         let worth_showing = |options: &&Options| {
-            let found = || Workspace::new(&options.root, None, &[]).looked().iter().any(|(.., found)| *found);
+            let found = || Workspace::new(&options.root, None, &[]).searched_places().iter().any(|(.., found)| *found);
             self.listed.is_empty() || !options.sources.is_empty() || found()
         };
         unique(self.named.iter().filter(worth_showing).chain(&self.listed).cloned().collect())

@@ -142,7 +142,7 @@ fn diagnose(out: &mut Out, engine: &Engine) -> Result<()> {
     out.table("", facts.map(|(name, value)| [name.into(), value]))?;
 
     out.line("\nWhere we looked")?;
-    let places = snapshot.looked.iter().map(|place| {
+    let places = snapshot.searched.iter().map(|place| {
         let inside = snapshot
             .tasks
             .iter()

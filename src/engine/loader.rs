@@ -20,7 +20,7 @@ impl Engine {
     pub(super) fn take_in(&mut self, files_changed: bool) -> bool {
         let recalled = self.recall();
         let mut changed = recalled | files_changed;
-        if files_changed || self.looked.is_empty() {
+        if files_changed || self.searched.is_empty() {
             self.files.clear();
             self.files.extend(self.workspace.files().cloned());
             sources::keep_lists_apart(&mut self.files);
@@ -52,9 +52,9 @@ impl Engine {
     }
 
     pub(super) fn look_around(&mut self) {
-        self.looked = self
+        self.searched = self
             .workspace
-            .looked()
+            .searched_places()
             .into_iter()
             .map(|(source, path, found)| SearchedPlace { source, path, found })
             .collect();
@@ -147,7 +147,7 @@ impl Engine {
                 problems,
                 store_fault: self.store_fault.clone(),
                 freshness: self.workspace.polling().map_or(Freshness::Live, |why| Freshness::Polling(why.into())),
-                looked: self.looked.clone(),
+                searched: self.searched.clone(),
                 autopilot: self.autopilot.clone(),
             },
         };

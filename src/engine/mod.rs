@@ -51,7 +51,7 @@ pub struct Engine {
     files: Vec<Arc<SourceFile>>,
     /// The plans that the gates among `files` name.
     gated_plans: Vec<PathBuf>,
-    looked: Vec<SearchedPlace>,
+    searched: Vec<SearchedPlace>,
     records: Records,
     /// The store's revision that `records` reflect.
     revision: i64,
@@ -93,7 +93,7 @@ impl Engine {
             store,
             files: Vec::new(),
             gated_plans: Vec::new(),
-            looked: Vec::new(),
+            searched: Vec::new(),
             records: Records { trust, ..Records::default() },
             revision: 0,
             journal_length: JOURNAL_LENGTH,

@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::platform::command::{self, CommandLimits, Finished};
+use crate::platform::files::{path_bytes, path_from_bytes};
 
 /// Git sets these for its hooks. Inherited, they would point work in a worktree at the operator's checkout.
 pub const REDIRECTIONS: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
@@ -57,7 +58,7 @@ impl Git {
 
     /// Gives the command these paths, taken literally, however many they are.
     pub fn pathspecs(self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Git {
-        let listed = paths.into_iter().flat_map(|path| [path.as_ref().as_os_str().as_encoded_bytes(), b"\0"].concat());
+        let listed = paths.into_iter().flat_map(|path| [path_bytes(path.as_ref()), b"\0"].concat());
         self.env("GIT_LITERAL_PATHSPECS", "1")
             .args(["--pathspec-from-file=-", "--pathspec-file-nul"])
             .input(listed.collect::<Vec<u8>>())
@@ -107,12 +108,12 @@ impl Git {
 
     pub fn path(self) -> Result<PathBuf> {
         let bytes = self.bytes()?;
-        Ok(path_of(bytes.strip_suffix(b"\n").unwrap_or(&bytes)).into())
+        Ok(path_from_bytes(bytes.strip_suffix(b"\n").unwrap_or(&bytes)).into())
     }
 
     /// For a command that was given `-z`.
     pub fn paths(self) -> Result<Vec<PathBuf>> {
-        Ok(fields(&self.bytes()?).map(|field| path_of(field).into()).collect())
+        Ok(fields(&self.bytes()?).map(|field| path_from_bytes(field).into()).collect())
     }
 }
 
@@ -123,8 +124,4 @@ fn trimmed(output: &[u8]) -> String {
 /// The fields in the output of a command that was given `-z`.
 pub fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|&byte| byte == 0).filter(|field| !field.is_empty())
-}
-
-pub fn path_of(bytes: &[u8]) -> &Path {
-    Path::new(<OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes))
 }

@@ -44,7 +44,7 @@ pub struct Surroundings {
     pub problems: Vec<Problem>,
     pub store_fault: Option<String>,
     pub freshness: Freshness,
-    pub looked: Vec<SearchedPlace>,
+    pub searched: Vec<SearchedPlace>,
     pub autopilot: Option<Autopilot>,
 }
 
@@ -54,7 +54,7 @@ impl Snapshot {
         inputs: Inputs,
         read_failing_logs: impl FnOnce(&Snapshot) -> HashMap<usize, Arc<FailingLog>>,
     ) -> Snapshot {
-        let Surroundings { problems, store_fault, freshness, looked, autopilot } = inputs.surroundings.clone();
+        let Surroundings { problems, store_fault, freshness, searched, autopilot } = inputs.surroundings.clone();
         let Inputs { files, records, .. } = inputs;
         let tasks = task_views(files, &inputs.project.settings);
         let mut snapshot = Snapshot {
@@ -75,7 +75,7 @@ impl Snapshot {
                 .collect(),
             store_fault,
             freshness,
-            looked,
+            searched,
             autopilot,
             identities: records.identities.clone(),
             ..Snapshot::default()

@@ -58,7 +58,7 @@ impl Snapshot {
         for (file, fact) in facts(inputs.files) {
             let (id, at) = match fact {
                 Fact::UnreadableVerdict { task, at } => (task, at.unwrap_or(file.modified)),
-                Fact::Verdict(last_good) => (&last_good.task, inputs.now),
+                Fact::Verdict(last_good) => (&last_good.task, last_good.at.unwrap_or(file.modified)),
                 _ => continue,
             };
             let Some(fault) = &file.broken else { continue };

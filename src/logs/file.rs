@@ -79,11 +79,11 @@ impl Log {
         Ok(log)
     }
 
-    pub fn through(self, renderer: Option<LineRenderer>) -> Log {
+    pub fn with_renderer(self, renderer: Option<LineRenderer>) -> Log {
         Log { renderer, ..self }
     }
 
-    pub fn has_lens(&self) -> bool {
+    pub fn has_renderer(&self) -> bool {
         self.renderer.is_some()
     }
 

@@ -11,7 +11,7 @@ use super::find::{BLOCK, matching_lines};
 const MARKS: u64 = 512;
 
 #[derive(Default)]
-pub struct Survey {
+pub struct LineIndex {
     /// By block: how many line breaks come before it.
     breaks: Vec<u64>,
     marks: Vec<u64>,
@@ -20,7 +20,7 @@ pub struct Survey {
     buffer: Vec<u8>,
 }
 
-impl Survey {
+impl LineIndex {
     pub fn is_done(&self, log: &Log) -> bool {
         self.reached >= log.size()
     }
@@ -82,7 +82,7 @@ mod tests {
     fn numbers_and_marks_are_exact_across_blocks_and_growth() {
         let line = |number: u64| format!("{:<99}\n", if number.is_multiple_of(3000) { "ERROR" } else { "fine" });
         let (mut file, mut log) = log_of(&(1..=4000).map(line).collect::<String>());
-        let mut index = Survey::default();
+        let mut index = LineIndex::default();
         assert_eq!((index.number(&log, 100), index.line(&log, 2)), (None, None));
         for added in [String::new(), (4001..=7000).map(line).collect()] {
             file.write_all(added.as_bytes()).unwrap();

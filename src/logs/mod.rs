@@ -12,7 +12,7 @@ pub use clean::{coloured, plain, without_colours};
 pub use errors::{diagnostics, errors};
 pub use file::{LineRenderer, Log, LogChange, contained};
 pub use find::{Finder, Unfinished, pattern};
-pub use line_index::Survey;
+pub use line_index::LineIndex;
 
 /// The most that an excerpt holds.
 const EXCERPT_BYTES: u64 = 64 << 10;

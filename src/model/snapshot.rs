@@ -41,7 +41,7 @@ pub struct Snapshot {
     pub unreadable: Vec<Problem>,
     /// Things to know about a whole source, though nothing is broken.
     pub notices: Vec<String>,
-    pub looked: Vec<SearchedPlace>,
+    pub searched: Vec<SearchedPlace>,
     /// Sources that have shown work in flight that we did not start, and have not been handed over.
     pub orchestrated: Vec<Text>,
     pub freshness: Freshness,

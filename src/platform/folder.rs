@@ -1,20 +1,22 @@
 //! Knowing a folder again after it has moved.
 
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use rustix::fs::XattrFlags;
+
+use super::files::FileIdentity;
 
 const TAG: &str = "user.swarmdeck.state";
 
 /// The same after a rename, and different for a copy. `None` where the file system does not say when a folder was
 /// made, since an inode's number alone is soon reused.
 pub fn identity(folder: &Path) -> io::Result<Option<String>> {
-    let metadata = folder.metadata()?;
-    let born = metadata.created().ok().and_then(|born| born.duration_since(UNIX_EPOCH).ok());
-    Ok(born.map(|born| format!("{}-{}", metadata.ino(), born.as_nanos())))
+    // A device's number can change at a restart, so it is left out.
+    let FileIdentity { inode, born, .. } = FileIdentity::of(&folder.metadata()?);
+    let born = born.and_then(|born| born.duration_since(UNIX_EPOCH).ok());
+    Ok(born.map(|born| format!("{inode}-{}", born.as_nanos())))
 }
 
 /// Sets an extended attribute, which follows the folder to another file system, and into its copies.

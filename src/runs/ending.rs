@@ -46,7 +46,7 @@ pub(super) fn remains(store: &Store, supervisor: Process, spared: Option<Process
 
 /// Copies into the run what its agent reported, however it ended, and returns the rest.
 pub(super) fn read_account(run: &mut Run) -> StreamSummary {
-    let read = |agent| transcript::outcome(agent, BufReader::new(File::open(run.log()).ok()?), now()).ok();
+    let read = |agent| transcript::summarise(agent, BufReader::new(File::open(run.log()).ok()?), now()).ok();
     let outcome = run.spec.agent.and_then(read).unwrap_or_default();
     (run.usage, run.session) = (outcome.usage.clone(), outcome.session.clone());
     run.rate_limited_until = outcome.rate_limited_until;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::record::{self, folders, has_extension};
 use super::syntax::{Fields, FromNode, Node, Syntax};
-use super::{Interest, Location, Source};
-use crate::model::{Coverage, Document, Fact, Fault, Grade, Level, LevelStatus, Text, Verdict, plain_word};
+use super::{Interest, Location, Source, SourceSubject};
+use crate::model::{Coverage, Document, Fact, Fault, Grade, Level, LevelStatus, Text, Time, Verdict, plain_word};
 
 pub struct Forseti;
 
@@ -15,6 +15,10 @@ const EVIDENCE: &str = ".forseti/evidence";
 impl Source for Forseti {
     fn name(&self) -> &'static str {
         "forseti"
+    }
+
+    fn subject(&self) -> SourceSubject {
+        SourceSubject::Verdicts
     }
 
     fn locations(&self) -> &'static [Location] {
@@ -41,6 +45,27 @@ impl Source for Forseti {
             Ok(record::one_fact(Fact::Verdict(Arc::new(verdict(path, fields)?))))
         })
     }
+
+    /// A verdict lies in `verdicts/TASK_TIME.json`, or in `evidence/TASK/TIME/verdict.json`.
+    fn read_name(&self, path: &Path) -> Document {
+        let stem = record::stem(path);
+        let (task, at) = match (evidence_for(path), stem.rsplit_once('_')) {
+            (Some(task), _) => (task, folders(path).find_map(time_in_name)),
+            (None, Some((task, rest))) if rest.starts_with(|c: char| c.is_ascii_digit()) => {
+                (task.into(), time_in_name(rest))
+            }
+            (None, _) => (stem.into(), None),
+        };
+        if self.interest(path) != Interest::Read {
+            return Document::default();
+        }
+        record::one_fact(Fact::UnreadableVerdict { task, at })
+    }
+}
+
+fn time_in_name(name: &str) -> Option<Time> {
+    let (time, _) = chrono::NaiveDateTime::parse_and_remainder(name, "%Y%m%dT%H%M%SZ").ok()?;
+    Some(Time(time.and_utc().timestamp_millis()))
 }
 
 /// The task in whose evidence folder a file lies.

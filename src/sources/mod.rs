@@ -219,6 +219,11 @@ pub trait Source: Sync {
     /// An error means that the file as a whole is unusable, as a half-written one is.
     fn read(&self, path: &Path, bytes: &[u8]) -> Result<Document, Fault>;
 
+    /// What the name of a file says, where its content is unusable.
+    fn read_name(&self, _path: &Path) -> Document {
+        Document::default()
+    }
+
     /// The file with these edits made and every other byte kept, proven by parsing it again.
     fn edit(&self, _path: &Path, _bytes: &[u8], _edits: &[Edit], _now: Time) -> Result<Vec<u8>, Fault> {
         Err(self.only_read())

@@ -10,8 +10,7 @@ mod stored;
 mod tables;
 mod upgrade;
 
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -24,7 +23,7 @@ pub use tables::{Damaged, Tables};
 pub use upgrade::WAITING_SUPERVISOR;
 
 use self::locate::{Located, Owner};
-use crate::platform::folder;
+use crate::platform::{files, folder};
 
 const FILE: &str = "store.sqlite";
 
@@ -82,7 +81,7 @@ impl Store {
 
     /// A path in the state folder, which is made if need be. It is private because logs can hold secrets.
     pub fn place(&self, name: &str) -> Result<PathBuf> {
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.dir);
+        let made = files::create_private_folder(&self.dir);
         made.with_context(|| format!("cannot create {}", self.dir.display()))?;
         Ok(self.dir.join(name))
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::read::{FileContent, FileStamp, fault, is_absent};
-use crate::model::{Document, Fault, SourceFile, Time, digest};
+use crate::model::{Fault, SourceFile, Time, digest};
 use crate::sources::{self, Interest, Ownership, Source};
 
 /// A file as we last read it.
@@ -163,7 +163,7 @@ pub fn broken(
             modified: crate::platform::now(),
             digest: 0,
             broken: Some(fault.into()),
-            document: Document::default(),
+            document: source.read_name(name),
         }),
     }
 }

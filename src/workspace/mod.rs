@@ -185,7 +185,7 @@ impl Workspace {
     }
 
     /// Each source and path in which we look, and whether anything may be there.
-    pub fn looked(&self) -> Vec<(&'static str, PathBuf, bool)> {
+    pub fn searched_places(&self) -> Vec<(&'static str, PathBuf, bool)> {
         let search_roots = self
             .caches
             .iter()

@@ -114,7 +114,7 @@ impl StreamSummary {
 }
 
 /// Reads a stream of any length in bounded memory. `now` dates a rate limit that has no stated end.
-pub fn outcome(agent: Agent, mut stream: impl BufRead, now: Time) -> io::Result<StreamSummary> {
+pub fn summarise(agent: Agent, mut stream: impl BufRead, now: Time) -> io::Result<StreamSummary> {
     let mut summary = StreamSummary::default();
     let mut in_message = false;
     let mut line = Vec::new();

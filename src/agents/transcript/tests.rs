@@ -7,7 +7,7 @@ const NOW: Time = Time(1_800_000_000_000);
 
 fn outcome_of(agent: Agent, events: &[Value]) -> StreamSummary {
     let stream: String = events.iter().map(|event| format!("{event}\n")).collect();
-    outcome(agent, stream.as_bytes(), NOW).unwrap()
+    summarise(agent, stream.as_bytes(), NOW).unwrap()
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn a_session_id_cannot_be_a_flag() {
 fn an_enormous_line_hides_nothing_after_it() {
     let endless = io::repeat(b'x').take(LONGEST_EVENT + 10);
     let stream = endless.chain(&b"\n{\"type\":\"turn.failed\",\"error\":{\"message\":\"no\"}}"[..]);
-    assert_eq!(outcome(Agent::Codex, io::BufReader::new(stream), NOW).unwrap().failure.unwrap(), "no");
+    assert_eq!(summarise(Agent::Codex, io::BufReader::new(stream), NOW).unwrap().failure.unwrap(), "no");
 }
 
 #[test]

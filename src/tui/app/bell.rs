@@ -18,14 +18,14 @@ pub struct Bell {
     reasons: Option<HashMap<String, Option<Time>>>,
     /// There has been a snapshot since the last look.
     pub due: bool,
-    looked: Time,
+    searched: Time,
     pub hushed: Time,
 }
 
 impl App {
     pub(super) fn ask_for_alerts(&mut self) {
-        if self.bell.due && !self.is_loading() && self.now.since(self.bell.looked) >= LOOK_EVERY {
-            (self.bell.due, self.bell.looked) = (false, self.now);
+        if self.bell.due && !self.is_loading() && self.now.since(self.bell.searched) >= LOOK_EVERY {
+            (self.bell.due, self.bell.searched) = (false, self.now);
             let snapshots = self.projects.iter().map(|watched| watched.snapshot.clone());
             self.effects.push(Effect::Job(Job::Alerts(snapshots.collect())));
         }

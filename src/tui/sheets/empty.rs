@@ -58,14 +58,14 @@ pub fn empty(sheet: &mut Sheet, app: &App, listing: Listing) {
         sheet.put(vec![Span::styled(pad(&what, room), sheet.theme.accent), does.into()], room);
     }
     if listing.has_tasks() && !app.has_any(listing) {
-        looked(sheet, app);
+        searched_places(sheet, app);
     }
 }
 
-fn looked(sheet: &mut Sheet, app: &App) {
+fn searched_places(sheet: &mut Sheet, app: &App) {
     for snapshot in app.projects.iter().map(|watched| &watched.snapshot) {
         sheet.section("WATCHING", &snapshot.project.root.display().to_string());
-        for places in snapshot.looked.chunk_by(|a, b| a.source == b.source) {
+        for places in snapshot.searched.chunk_by(|a, b| a.source == b.source) {
             let path = |place: &crate::model::SearchedPlace| {
                 let path = place.path.strip_prefix(&snapshot.project.root).unwrap_or(&place.path);
                 format!("{}{}", path.display(), if place.found { " (exists)" } else { "" })

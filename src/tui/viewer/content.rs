@@ -55,7 +55,7 @@ fn try_open(subject: &EvidenceContent, raw: bool, size: Size) -> Result<Content>
     };
     match subject {
         EvidenceContent::Output { path, agent, landing } => {
-            let log = Log::open(path, None)?.through(agents::renderer(agent.filter(|_| !raw)));
+            let log = Log::open(path, None)?.with_renderer(agents::renderer(agent.filter(|_| !raw)));
             Ok(read(log, logs::errors(), *landing, None))
         }
         EvidenceContent::File { path, within, landing } => {

@@ -57,7 +57,7 @@ impl Window {
 
     fn start_sieve(&mut self) {
         // A lens hides some lines, so with one there is always a filter: the lines that show anything.
-        let anything = self.log.has_lens().then(|| Regex::new("").expect("it is valid"));
+        let anything = self.log.has_renderer().then(|| Regex::new("").expect("it is valid"));
         self.sieve = self.form.filter.clone().or(anything).map(Finder::new);
     }
 

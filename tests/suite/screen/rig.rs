@@ -89,8 +89,8 @@ impl Scene {
             },
             |_| Default::default(),
         );
-        let places = workspace.looked().into_iter().filter(|(_, path, _)| path.is_relative());
-        snapshot.looked = places.map(|(source, path, found)| SearchedPlace { source, path, found }).collect();
+        let places = workspace.searched_places().into_iter().filter(|(_, path, _)| path.is_relative());
+        snapshot.searched = places.map(|(source, path, found)| SearchedPlace { source, path, found }).collect();
         (self.touch)(&mut snapshot);
         snapshot.into()
     }

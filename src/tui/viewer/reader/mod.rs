@@ -14,7 +14,7 @@ use super::Motion;
 use super::page::text_size;
 use super::rows::Row;
 use super::window::{Spot, Window};
-use crate::logs::{self, Finder, Log, LogChange, Survey};
+use crate::logs::{self, Finder, LineIndex, Log, LogChange};
 use crate::model::{OpenAt, one_line};
 
 /// How long a search works before it looks for new requests.
@@ -25,7 +25,7 @@ const COUNTED_AT_ONCE: u64 = 256 << 10;
 
 pub struct Reader {
     window: Window,
-    survey: Survey,
+    survey: LineIndex,
     size: Size,
     wrap: bool,
     numbers: bool,
@@ -66,7 +66,7 @@ impl Reader {
             unread: Unread { counted_to: log.size(), lines: 0 },
             errors: Finder::new(errors.clone()),
             window: Window::new(log, errors),
-            survey: Survey::default(),
+            survey: LineIndex::default(),
             size,
             wrap: true,
             numbers: matches!(landing, OpenAt::Line(2..)),
@@ -207,7 +207,7 @@ impl Reader {
         let was_gone = std::mem::replace(&mut self.gone, change == LogChange::Gone);
         if matches!(change, LogChange::Truncated | LogChange::Replaced) {
             self.say(if change == LogChange::Truncated { "the file was truncated" } else { "the file was replaced" });
-            (self.top, self.focus, self.goal, self.survey) = (None, None, None, Survey::default());
+            (self.top, self.focus, self.goal, self.survey) = (None, None, None, LineIndex::default());
             for finder in self.search.iter_mut().map(|search| &mut search.finder).chain([&mut self.errors]) {
                 *finder = Finder::new(finder.regex().clone());
             }

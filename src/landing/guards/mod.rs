@@ -1,0 +1,1 @@
+//! Compares a task's work with what it lands on.
