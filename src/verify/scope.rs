@@ -1,36 +1,45 @@
 //! The files that a task is meant to touch.
 
-use regex::Regex;
+use globset::{GlobBuilder, GlobMatcher};
 
 /// A task's `scope_paths`: files, folders and globs, relative to the project. With none, everything is in scope.
-pub struct Scope(Vec<Regex>);
+pub struct Scope {
+    patterns: Vec<GlobMatcher>,
+    /// The paths that are no valid glob. Each still covers the file or folder of exactly that name.
+    invalid: Vec<String>,
+}
 
 impl Scope {
     pub fn new(paths: &[String]) -> Scope {
-        Scope(paths.iter().filter_map(|path| Regex::new(&translate(path)).ok()).collect())
+        let mut scope = Scope { patterns: Vec::new(), invalid: Vec::new() };
+        for path in paths {
+            let parts: Vec<&str> = path.trim().split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
+            let path = if parts.is_empty() { "**".into() } else { parts.join("/") };
+            // Brackets are escaped, because routes such as `[id]` are folders' names.
+            let pattern = path.replace('[', r"\[").replace(']', r"\]");
+            match GlobBuilder::new(&pattern).literal_separator(true).empty_alternates(true).build() {
+                Ok(glob) => scope.patterns.push(glob.compile_matcher()),
+                Err(_) => scope.invalid.push(path),
+            }
+        }
+        scope
     }
 
     pub fn covers(&self, file: &str) -> bool {
-        let inside = || self.0.iter().any(|path| path.is_match(file));
-        self.0.is_empty() || (!file.starts_with("../") && inside())
+        if self.patterns.is_empty() && self.invalid.is_empty() {
+            return true;
+        }
+        let is_named = |path: &str| {
+            self.patterns.iter().any(|pattern| pattern.is_match(path)) || self.invalid.iter().any(|name| name == path)
+        };
+        let mut folders = file.match_indices('/').map(|(end, _)| &file[..end]);
+        !file.starts_with("../") && (is_named(file) || folders.any(is_named))
     }
-}
 
-fn translate(path: &str) -> String {
-    let parts: Vec<&str> = path.trim().split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
-    if parts.is_empty() {
-        return String::new();
+    /// A path that is no valid glob, and so may cover less than its author meant.
+    pub fn invalid_pattern(&self) -> Option<&str> {
+        self.invalid.first().map(String::as_str)
     }
-    let mut glob = regex::escape(&parts.join("/"));
-    // Brackets stay as they are, because routes such as `[id]` are folders' names.
-    for (wild, meaning) in [(r"\*\*/", "(.*/)?"), (r"\*\*", ".*"), (r"\*", "[^/]*"), (r"\?", "[^/]")] {
-        glob = glob.replace(wild, meaning);
-    }
-    if let Some((before, (choices, after))) = glob.split_once(r"\{").and_then(|(a, b)| Some((a, b.split_once(r"\}")?)))
-    {
-        glob = format!("{before}({}){after}", choices.replace(',', "|"));
-    }
-    format!("^{glob}(/|$)")
 }
 
 #[cfg(test)]
@@ -44,6 +53,8 @@ mod tests {
             ("README.md", "README.md", "docs/README.md"),
             ("src/*.rs", "src/a.rs", "src/a/b.rs"),
             ("src/**/*.{ts,tsx}", "src/a.tsx", "src/a/b.js"),
+            ("{src,e2e}/**/*.{ts,tsx}", "e2e/a/pay.spec.ts", "lib/a.ts"),
+            ("src/{a", "src/{a/b.rs", "src/a"),
             ("app/[id]", "app/[id]/page.ts", "app/i/page.ts"),
             (".", "any/thing", "../sibling/a.rs"),
         ] {
