@@ -154,6 +154,13 @@ pub struct VerifyJob {
     pub clean_checkout: Option<Vec<String>>,
 }
 
+impl VerifyJob {
+    /// The check of the base, which names no task, has level 1 only.
+    pub fn asks_for(&self, level: u8) -> bool {
+        if self.task.is_empty() { level == 1 } else { self.levels.contains(&level) }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AlertSettings {

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde_json::Value;
 
+use super::files::own_files;
 use crate::model::VerifySettings;
 
 type Command = Option<Vec<String>>;
@@ -16,7 +17,7 @@ pub fn detect(root: &Path, configured: &VerifySettings) -> VerifySettings {
     let found: Vec<VerifySettings> = [cargo(root), npm(root), python(root)].into_iter().flatten().collect();
     // A project in two languages is checked in both, but it has one service.
     let all = |part: fn(&VerifySettings) -> Command| part(configured).or_else(|| chain(found.iter().filter_map(part)));
-    let service = found.iter().find(|found| found.start.is_some()).filter(|_| configured.start.is_none());
+    let service = if configured.start.is_none() { found.iter().find(|found| found.start.is_some()) } else { None };
     VerifySettings {
         build: all(|commands| commands.build.clone()),
         test: all(|commands| commands.test.clone()),
@@ -26,6 +27,17 @@ pub fn detect(root: &Path, configured: &VerifySettings) -> VerifySettings {
         port: configured.port.or_else(|| service?.port).or_else(|| port_in(&playwright_settings(root))),
         ..configured.clone()
     }
+}
+
+/// The gitignore patterns of the dependency folders and build caches that a project's tools keep up to date.
+pub(super) fn caches(dir: &Path) -> Vec<&'static str> {
+    let mut caches = vec!["/.venv/", "/venv/"];
+    for (manifest, cache) in [("Cargo.toml", "/target/"), ("package.json", "node_modules/")] {
+        if dir.join(manifest).is_file() {
+            caches.push(cache);
+        }
+    }
+    caches
 }
 
 fn command(words: &[&str]) -> Command {
@@ -78,8 +90,8 @@ fn cargo(root: &Path) -> Option<VerifySettings> {
         VerifySettings {
             build: cargo("build"),
             test: cargo("test"),
-            lint: cargo("clippy").filter(|_| installed("cargo-clippy")),
-            start: command(&["cargo", "run"]).filter(|_| root.join("src/main.rs").is_file()),
+            lint: if installed("cargo-clippy") { cargo("clippy") } else { None },
+            start: if root.join("src/main.rs").is_file() { command(&["cargo", "run"]) } else { None },
             ..VerifySettings::default()
         }
     })
@@ -92,62 +104,20 @@ fn package(folder: &Path) -> Option<Value> {
 fn npm(root: &Path) -> Option<VerifySettings> {
     let package = package(root)?;
     let depends_on = |name| ["dependencies", "devDependencies"].iter().any(|list| package[list].get(name).is_some());
-    let script = |name| script(&package["scripts"], name, "", 0);
-    // `npm test` would run whatever the judged worktree's package.json says, so the script's own text is passed.
-    let call = |script: String| command(&["npm", "exec", "--call", &script]);
-    let compiler = (depends_on("typescript") && root.join("tsconfig.json").is_file()).then(|| "tsc --noEmit".into());
-    let start = script("start").or_else(|| script("dev"));
+    let text = |name: &str| package["scripts"][name].as_str().filter(|text| !text.contains("no test specified"));
+    let script = |name| text(name).and(command(&["npm", "run", name]));
+    let has_compiler = depends_on("typescript") && root.join("tsconfig.json").is_file();
+    let compiler = if has_compiler { command(&["node_modules/.bin/tsc", "--noEmit"]) } else { None };
+    let has_playwright = depends_on("@playwright/test") || depends_on("playwright");
     Some(VerifySettings {
-        build: script("build").or(compiler).and_then(call),
-        test: script("test").and_then(call),
-        lint: script("lint").and_then(call),
-        port: start.as_deref().and_then(port_in),
-        start: start.and_then(call),
-        e2e: command(&["node_modules/.bin/playwright", "test"])
-            .filter(|_| depends_on("@playwright/test") || depends_on("playwright")),
+        build: script("build").or(compiler),
+        test: script("test"),
+        lint: script("lint"),
+        port: text("start").or(text("dev")).and_then(port_in),
+        start: script("start").or(script("dev")),
+        e2e: if has_playwright { command(&["node_modules/.bin/playwright", "test"]) } else { None },
         ..VerifySettings::default()
     })
-}
-
-/// What `npm run NAME -- ARGUMENTS` would execute: its `pre` and `post` scripts, and the scripts that it calls, are
-/// written out.
-fn script(scripts: &Value, name: &str, arguments: &str, depth: u8) -> Option<String> {
-    static COMMAND: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[^&;| ]([^&;|]*[^&;| ])?").unwrap());
-    const DEEPEST: u8 = 3;
-
-    let body = |name: &str, arguments: &str| {
-        let body = format!("{}{arguments}", scripts[name].as_str()?.trim());
-        let placeholder = body.is_empty() || (body.starts_with("echo") && body.contains("no test specified"));
-        let inline = |command: &Captures| {
-            // After a change of folder the name is another package's, and inside quotes it is another program's.
-            let before = &body[..command.get_match().start()];
-            let elsewhere = before.contains("cd ") || before.contains("pushd ");
-            let quoted = ['"', '\''].iter().any(|quote| before.matches(*quote).count() % 2 == 1);
-            let inner = (depth < DEEPEST && !elsewhere && !quoted).then(|| called(scripts, &command[0], depth + 1));
-            inner.flatten().map_or(command[0].to_owned(), |inner| format!("( {inner} )"))
-        };
-        (!placeholder).then(|| COMMAND.replace_all(&body, inline).into_owned())
-    };
-    let steps = [body(&format!("pre{name}"), ""), Some(body(name, arguments)?), body(&format!("post{name}"), "")];
-    match &steps.into_iter().flatten().collect::<Vec<_>>()[..] {
-        [only] => Some(only.clone()),
-        steps => Some(format!("( {} )", steps.join(" ) && ( "))),
-    }
-}
-
-/// The script behind a command such as `npm test` or `npm run -s unit -- --ci`, written out.
-fn called(scripts: &Value, command: &str, depth: u8) -> Option<String> {
-    static CALL: LazyLock<Regex> = LazyLock::new(|| {
-        let silent = "(?: -s| --silent)?";
-        Regex::new(&format!(r#"^npm (?:(test)|run{silent} (\w[\w:.-]*)){silent}(?: --( [^<>'"]+))?$"#)).unwrap()
-    });
-    let call = CALL.captures(command)?;
-    script(scripts, call.get(1).or(call.get(2))?.as_str(), call.get(3).map_or("", |it| it.as_str()), depth)
-}
-
-/// What this command would execute in `folder`, if it calls an npm script.
-pub(super) fn npm_script(folder: &Path, command: &[String]) -> Option<String> {
-    called(&package(folder)?["scripts"], &command.join(" "), 0)
 }
 
 fn python(root: &Path) -> Option<VerifySettings> {
@@ -162,7 +132,7 @@ fn python(root: &Path) -> Option<VerifySettings> {
     };
     let python = tool("python3").unwrap_or_else(|| "python3".into());
 
-    let tests = ["tests", "test", "."].into_iter().find_map(|folder| Some((folder, test_file(&root.join(folder), 2)?)));
+    let tests = ["tests", "test", "."].into_iter().find_map(|folder| Some((folder, test_file(&root.join(folder))?)));
     let wants_pytest = settings.contains("pytest") || has("pytest.ini") || has("conftest.py");
     let test = match (tests, tool("pytest")) {
         _ if has("manage.py") && !wants_pytest => command(&[&python, "manage.py", "test"]),
@@ -176,8 +146,10 @@ fn python(root: &Path) -> Option<VerifySettings> {
     };
     let lint = if settings.contains("[tool.ruff") || has("ruff.toml") || has(".ruff.toml") {
         tool("ruff").and_then(|ruff| command(&[&ruff, "check", "--no-fix"]))
+    } else if settings.contains("[flake8]") || has(".flake8") {
+        tool("flake8").map(|flake8| vec![flake8])
     } else {
-        tool("flake8").filter(|_| settings.contains("[flake8]") || has(".flake8")).map(|flake8| vec![flake8])
+        None
     };
     let start = match ["manage.py", "server.py", "app.py", "main.py"].into_iter().find(|file| has(file)) {
         Some("manage.py") => command(&[&python, "manage.py", "runserver", "--noreload", "127.0.0.1:{port}"]),
@@ -186,14 +158,11 @@ fn python(root: &Path) -> Option<VerifySettings> {
     Some(VerifySettings { test, lint, start, ..VerifySettings::default() })
 }
 
-/// A file that pytest would collect, at most `depth` folders down.
-fn test_file(folder: &Path, depth: u8) -> Option<PathBuf> {
-    fs::read_dir(folder).ok()?.flatten().find_map(|entry| {
-        let name = entry.file_name().into_string().ok()?;
-        if entry.file_type().ok()?.is_dir() {
-            return test_file(&entry.path(), depth.checked_sub(1).filter(|_| !super::is_foreign(&name))?);
-        }
-        (name.ends_with("_test.py") || (name.starts_with("test_") && name.ends_with(".py"))).then(|| entry.path())
+/// A file that pytest would collect, at most two folders down.
+fn test_file(folder: &Path) -> Option<PathBuf> {
+    own_files(folder, Some(3)).flatten().find(|file| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        name.ends_with("_test.py") || (name.starts_with("test_") && name.ends_with(".py"))
     })
 }
 
@@ -222,34 +191,15 @@ mod tests {
     }
 
     #[test]
-    fn scripts_are_written_out_so_that_a_worktree_cannot_change_them() {
-        let found = scripts(
-            r#"{"pretest": "tsc", "test": "npm run unit && npm run unit -- -u && npm run loop",
-                "unit": "jest", "loop": "npm run loop", "start": "next start -p 4000"}"#,
-        );
-        let written = "( tsc ) && ( ( jest ) && ( jest -u ) && ( ( ( npm run loop ) ) ) )";
-        assert_eq!(found.test, command(&["npm", "exec", "--call", written]));
-        assert_eq!(found.port, Some(4000));
-    }
-
-    #[test]
-    fn a_script_is_written_out_only_where_npm_would_run_that_one() {
-        for (test, written) in [
-            ("npm run a && npm run -s a; npm run a", "( x ) && ( x ); ( x )"),
-            ("npm run a && cd web && npm run a && npm test", "( x ) && cd web && npm run a && npm test"),
-            ("each 'y && npm run a && z'", "each 'y && npm run a && z'"),
-            ("npm run a --workspaces", "npm run a --workspaces"),
-        ] {
-            let found = scripts(&serde_json::json!({"test": test, "a": "x"}).to_string());
-            assert_eq!(found.test, command(&["npm", "exec", "--call", written]));
-        }
+    fn a_start_script_may_name_its_port() {
+        assert_eq!(scripts(r#"{"start": "next start -p 4000"}"#).port, Some(4000));
     }
 
     #[test]
     fn two_languages_are_both_checked_and_configuration_wins() {
         let files = [("Cargo.toml", "[workspace]"), ("package.json", r#"{"scripts": {"test": "vitest run"}}"#)];
         let found = detected(&files, VerifySettings { build: Some(Vec::new()), ..VerifySettings::default() });
-        assert_eq!(found.test, command(&["sh", "-c", "cargo test --workspace && npm exec --call 'vitest run'"]));
+        assert_eq!(found.test, command(&["sh", "-c", "cargo test --workspace && npm run test"]));
         assert_eq!(found.build, Some(Vec::new()));
     }
 

@@ -9,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::service::{self, Launch};
-use super::{Checks, LevelOutcome};
-use crate::model::{Endpoint, LevelStatus, count};
+use super::service::{self, ServiceStart};
+use super::{Checks, outcome};
+use crate::model::{Endpoint, Level, count};
 
 /// For the whole level, from the service's start.
 const LIMIT: Duration = Duration::from_secs(120);
@@ -31,29 +31,29 @@ struct Probe {
 }
 
 impl Checks<'_> {
-    pub(super) fn level2(&mut self, port_conflicts: &mut Vec<String>) -> Result<LevelOutcome> {
+    pub(super) fn level2(&mut self) -> Result<Level> {
         if self.job.endpoints.is_empty() {
-            return Ok(LevelOutcome::idle("the task has no endpoints"));
+            return Ok(outcome::skipped("the task has no endpoints"));
         }
         let Some(command) = self.start_command() else {
-            return Ok(LevelOutcome::hindered("no command starts the service; set `start` under [verify]"));
+            return Ok(outcome::hindered("no command starts the service; set `start` under [verify]"));
         };
+        let path = self.evidence.join("level2_probe.json");
         let report = |report: Value| {
-            let path = self.evidence.join("level2_probe.json");
             fs::write(&path, format!("{report:#}\n")).with_context(|| format!("cannot write {}", path.display()))
         };
-        let service = match self.launch(command)? {
-            Launch::Up(service) => service,
-            Launch::Taken(port) => return Ok(LevelOutcome::port_taken(port, port_conflicts)),
-            Launch::Failed { why, exit_code } => {
+        let service = match self.start_service(command)? {
+            ServiceStart::Up(service) => service,
+            ServiceStart::PortTaken(port) => return Ok(self.port_taken(port)),
+            ServiceStart::Failed { why, exit_code } => {
                 report(json!({"healthy": false, "error": why, "probes": []}))?;
-                return Ok(LevelOutcome::no_service("http", &why, exit_code));
+                return Ok(service::failed_to_start("http", &why, exit_code));
             }
         };
         let deadline = Instant::now() + LIMIT.saturating_sub(service.startup);
         let mut probes = Vec::new();
         for endpoint in &self.job.endpoints {
-            self.runner.go_on()?;
+            self.runner.ensure_not_stopped()?;
             probes.push(probe(service.address, endpoint, deadline));
         }
         let (address, startup_ms) = (service.address.to_string(), service.startup.as_millis());
@@ -65,9 +65,9 @@ impl Checks<'_> {
         Ok(match failures.first() {
             Some(first) => {
                 let summary = format!("{} failed: {first}", count(failures.len(), "probe"));
-                LevelOutcome::new(LevelStatus::Fail, "http", Some(1), summary)
+                outcome::failed("http", Some(1), summary)
             }
-            None => LevelOutcome::passed("http", false, format!("{} passed", count(probes.len(), "probe"))),
+            None => outcome::passed("http", format!("{} passed", count(probes.len(), "probe"))),
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
@@ -11,11 +11,12 @@ use regex::Regex;
 use tempfile::NamedTempFile;
 
 use super::detect::{playwright_config, playwright_settings, text};
-use super::runner::Ending;
-use super::service::Launch;
-use super::{Checks, LevelOutcome, Scope, files_under, is_foreign};
+use super::files::{files_under, own_files};
+use super::runner::CommandEnd;
+use super::service::{self, ServiceStart};
+use super::{Checks, Scope, outcome};
 use crate::logs;
-use crate::model::{LevelStatus, count};
+use crate::model::{Level, count};
 
 const LIMIT: Duration = Duration::from_secs(600);
 const MOST_SCREENSHOTS: usize = 100;
@@ -30,74 +31,100 @@ const OBSTACLES: [(&str, &str); 5] = [
 ];
 
 impl Checks<'_> {
-    pub(super) fn level3(&mut self, port_conflicts: &mut Vec<String>) -> Result<LevelOutcome> {
-        let specs = specs(&Scope::new(&self.job.scope_paths));
-        let mut command = match &self.job.commands.e2e {
-            _ if specs.is_empty() => return Ok(LevelOutcome::idle("the task has no specs")),
-            Some(command) if command.is_empty() => return Ok(LevelOutcome::idle("turned off in the configuration")),
-            Some(command) => command.clone(),
-            None => return Ok(LevelOutcome::hindered("Playwright is not installed")),
-        };
-        let config = playwright_config(Path::new("."));
-        let settings = playwright_settings(Path::new("."));
-        // The service is up if the specs expect it, and out of the way if Playwright starts its own.
-        if settings.contains("webServer") {
-            self.service = None;
-        } else if let Some(start) = self.start_command().filter(|_| self.service.is_none() && LOCAL.is_match(&settings))
+    pub(super) fn level3(&mut self) -> Result<Level> {
+        let scope = Scope::new(&self.job.scope_paths);
+        let mut specs = specs()?;
+        if let Some(pattern) = scope.invalid_pattern()
+            && !specs.iter().all(|spec| scope.covers(spec))
         {
-            match self.launch(start)? {
-                Launch::Up(service) => self.service = Some(service),
-                // The specs would judge whatever holds the port.
-                Launch::Taken(port) => return Ok(LevelOutcome::port_taken(port, port_conflicts)),
-                Launch::Failed { why, exit_code } => {
-                    return Ok(LevelOutcome::no_service("playwright", &why, exit_code));
-                }
-            }
+            return Ok(outcome::hindered(format!("{pattern} in the task's scope is not a valid pattern")));
+        }
+        specs.retain(|spec| scope.covers(spec));
+        let command = match &self.job.commands.e2e {
+            _ if specs.is_empty() => return Ok(outcome::skipped("the task has no specs")),
+            Some(command) if command.is_empty() => return Ok(outcome::skipped("turned off in the configuration")),
+            Some(command) => command,
+            None => return Ok(outcome::hindered("Playwright is not installed")),
+        };
+        // The service is up if the specs expect it, and out of the way if Playwright starts its own.
+        let settings = playwright_settings(Path::new("."));
+        let needs_service = !settings.contains("webServer") && (self.service.is_some() || LOCAL.is_match(&settings));
+        if !needs_service {
+            self.service = None;
         }
 
-        let scratch = tempfile::tempdir()?;
+        let (log, mut retried) = (self.log("level3_e2e"), false);
+        loop {
+            if needs_service && let Some(unserved) = self.serve_specs()? {
+                return Ok(unserved);
+            }
+            let end = self.run_specs(command, &specs, &log)?;
+            if end.succeeded() {
+                // Playwright may have retried a test by itself.
+                let flaky = retried || logs::tail(&log, 50).lines().any(|line| FLAKY.is_match(line));
+                let how = if flaky { ", but only on a second try" } else { "" };
+                let summary = format!("{} passed{how}", count(specs.len(), "spec"));
+                return Ok(Level { flaky, ..outcome::passed("playwright", summary) });
+            }
+            if !retried && let Some(why) = obstacle(&end, &log) {
+                return Ok(outcome::hindered(why));
+            }
+            if retried || !end.exited_with_failure() {
+                return Ok(outcome::failed("playwright", end.code(), format!("e2e failed: {}", end.explain(&log))));
+            }
+            if self.checkout.is_some() {
+                // The service's files are about to be cleaned away.
+                self.service = None;
+            }
+            if let Some(failure) = self.prepare_retry(&log)? {
+                return Ok(failure);
+            }
+            retried = true;
+        }
+    }
+
+    /// Starts the service unless it is up, and returns how the level ends if that fails.
+    fn serve_specs(&mut self) -> Result<Option<Level>> {
+        let (None, Some(command)) = (&self.service, self.start_command()) else { return Ok(None) };
+        Ok(match self.start_service(command)? {
+            ServiceStart::Up(service) => {
+                self.service = Some(service);
+                None
+            }
+            // The specs would judge whatever holds the port.
+            ServiceStart::PortTaken(port) => Some(self.port_taken(port)),
+            ServiceStart::Failed { why, exit_code } => Some(service::failed_to_start("playwright", &why, exit_code)),
+        })
+    }
+
+    fn run_specs(&self, command: &[String], specs: &[String], log: &Path) -> Result<CommandEnd> {
+        let (mut command, scratch) = (command.to_vec(), tempfile::tempdir()?);
         let (mut output, mut _overlay) = (Path::new("test-results"), None);
-        // Only Playwright itself is known to take these; a project's own script runs as it is.
+        // Only Playwright itself is known to take these options; a project's own script runs as it is.
         if matches!(&command[..], [.., program, verb] if program.ends_with("playwright") && verb == "test") {
             output = scratch.path();
             command.extend(["--reporter=list".into(), format!("--output={}", output.display())]);
-            let overlay = _overlay.insert(with_screenshots(config.as_deref())?);
+            let overlay = _overlay.insert(with_screenshots(playwright_config(Path::new(".")).as_deref())?);
             command.push(format!("--config={}", overlay.path().display()));
             command.extend(specs.iter().map(|spec| format!("{}$", regex::escape(spec))));
         }
         let address = self.service.as_ref().map(|service| format!("http://{}", service.address));
         let variables = address.map(|address| ("PLAYWRIGHT_TEST_BASE_URL", address));
-        let log = self.evidence.join("level3_e2e.log");
-        let attempt = || {
-            let since = SystemTime::now() - Duration::from_secs(1);
-            let ending = self.runner.run(&command, variables.as_slice(), &log, self.limit(LIMIT))?;
-            self.keep_screenshots(output, since).context("cannot keep the screenshots")?;
-            Ok(ending)
-        };
-        let (ending, retried) = self.runner.run_tests(attempt, |ending| obstacle(ending, &log).is_none())?;
-
-        Ok(if ending.succeeded() {
-            // Playwright may have retried a test by itself.
-            let flaky = retried || logs::tail(&log, 50).lines().any(|line| FLAKY.is_match(line));
-            let how = if flaky { ", but only on a second try" } else { "" };
-            LevelOutcome::passed("playwright", flaky, format!("{} passed{how}", count(specs.len(), "spec")))
-        } else if let Some(why) = obstacle(&ending, &log) {
-            LevelOutcome::hindered(why)
-        } else {
-            let summary = format!("e2e failed: {}", ending.explain(&log));
-            LevelOutcome::new(LevelStatus::Fail, "playwright", Some(ending.code()), summary)
-        })
+        let since = SystemTime::now() - Duration::from_secs(1);
+        let end = self.runner.run(&command, variables.as_slice(), log, self.limit(LIMIT))?;
+        self.keep_screenshots(output, since).context("cannot keep the screenshots")?;
+        Ok(end)
     }
 
-    fn keep_screenshots(&self, output: &Path, since: SystemTime) -> std::io::Result<()> {
-        let fresh = |file: &PathBuf| file.metadata().and_then(|it| it.modified()).is_ok_and(|at| at >= since);
-        let pictures =
-            files_under(output, |_| true).into_iter().filter(|it| it.extension().is_some_and(|it| it == "png"));
-        let folder = self.evidence.join("screenshots");
-        for picture in pictures.filter(fresh).take(MOST_SCREENSHOTS) {
-            fs::create_dir_all(&folder)?;
-            let name = picture.strip_prefix(output).unwrap_or(&picture).to_string_lossy().replace('/', "-");
-            fs::copy(&picture, folder.join(name))?;
+    fn keep_screenshots(&self, output: &Path, since: SystemTime) -> Result<()> {
+        let (folder, mut kept) = (self.evidence.join("screenshots"), 0);
+        for name in files_under(output)?.iter().filter(|name| name.extension().is_some_and(|it| it == "png")) {
+            let picture = output.join(name);
+            if kept < MOST_SCREENSHOTS && picture.metadata()?.modified()? >= since {
+                fs::create_dir_all(&folder)?;
+                fs::copy(&picture, folder.join(name.to_string_lossy().replace('/', "-")))?;
+                kept += 1;
+            }
         }
         Ok(())
     }
@@ -109,8 +136,8 @@ static LOCAL: LazyLock<Regex> =
 static FLAKY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^ +\d+ flaky$").unwrap());
 
 /// Why Playwright could not test anything. It never excuses a run in which a test really failed first.
-fn obstacle(ending: &Ending, log: &Path) -> Option<&'static str> {
-    if let Ending::NotStarted(_) = ending {
+fn obstacle(ending: &CommandEnd, log: &Path) -> Option<&'static str> {
+    if let CommandEnd::NotStarted(_) = ending {
         return Some("Playwright is not installed");
     }
     let said = logs::first_error(log)?;
@@ -119,16 +146,16 @@ fn obstacle(ending: &Ending, log: &Path) -> Option<&'static str> {
     OBSTACLES.iter().find(|(words, _)| said.contains(words)).map(|(_, meaning)| *meaning)
 }
 
-/// The specs in scope. Jest, Vitest and Angular name their unit tests `*.spec.ts` too, and those are level 1's.
-fn specs(scope: &Scope) -> Vec<String> {
+/// The project's specs. Jest, Vitest and Angular name their unit tests `*.spec.ts` too, and those are level 1's.
+fn specs() -> Result<Vec<String>> {
     static UNIT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"(?m)["'](vitest|@jest/globals|node:test)["']|^\s*(describe|it)\("#).unwrap());
 
-    let files = files_under(Path::new("."), |folder| !is_foreign(folder));
+    let files = own_files(Path::new("."), None).collect::<Result<Vec<_>, _>>()?;
     let names = files.iter().filter_map(|file| file.to_str()?.strip_prefix("./"));
-    let named = names.filter(|name| (name.ends_with(".spec.ts") || name.ends_with(".e2e.ts")) && scope.covers(name));
+    let named = names.filter(|name| name.ends_with(".spec.ts") || name.ends_with(".e2e.ts"));
     let for_playwright = |code: String| code.contains("@playwright/") || !UNIT.is_match(&code);
-    named.filter(|name| for_playwright(text(name))).map(String::from).collect()
+    Ok(named.filter(|name| for_playwright(text(name))).map(String::from).collect())
 }
 
 /// The project's configuration with screenshots of failures turned on, for which Playwright has no flag. It lies

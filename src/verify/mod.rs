@@ -1,87 +1,80 @@
 //! Verification: Forseti's three levels of checks, and the judging of a reviewer's result.
 
+mod checkout;
 mod detect;
+mod files;
 mod level1;
 mod level2;
 mod level3;
-mod record;
+mod outcome;
+mod publish;
 pub mod review;
 mod runner;
 mod scope;
 mod service;
+mod test_files;
+mod weak_tests;
 
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::time::Instant;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use checkout::{CleanCheckout, Head};
 pub use detect::detect;
-use record::ForsetiRecord;
+pub use publish::publish;
 use runner::Runner;
 pub use scope::Scope;
+use service::Service;
+pub use test_files::is_test_file;
 
 use crate::model::{Coverage, Grade, Level, LevelStatus, Verdict, VerifyJob, brief, one_line};
 use crate::platform;
 
-/// Runs the checks in the current folder, and writes the evidence and then the verdict under the project's root.
+/// Names the file for the verdict. The evidence goes into a folder beside it.
+const RESULT_VARIABLE: &str = "SWARMDECK_RESULT";
+
+/// Runs the checks in the current folder, and writes the evidence and then the verdict into the run's own folder.
 ///
 /// It takes charge of this process's signals and children. A verification that is stopped gives no verdict.
 pub fn run(job: &VerifyJob) -> Result<Verdict> {
     ensure!(
-        !job.levels.contains(&1) || !job.commands.level_one().is_empty(),
+        !job.asks_for(1) || !job.commands.level_one().is_empty(),
         "there is nothing to run at level 1: set build, test or lint under [verify]"
     );
+    let result = path::absolute(env::var_os(RESULT_VARIABLE).context("`checks` is started by `verify`")?)?;
+    let evidence = result.with_file_name("evidence");
+    fs::create_dir_all(&evidence).with_context(|| format!("cannot make {}", evidence.display()))?;
     let runner = Runner::new()?;
-    let (branch, commit) = record::checkout();
-    let record = ForsetiRecord::begin(&job.root, &job.task)?;
-    let unset = |name: &&String| env::var_os(name).is_none_or(|value| value.is_empty());
-    let missing_env: Vec<String> = job.required_env.iter().filter(unset).cloned().collect();
+    let head = Head::of_current_folder()?;
+    let checkout = job.clean_checkout.as_ref().map(|_| CleanCheckout::open(&job.root, &head)).transpose()?;
 
-    let mut verdict =
-        Verdict { task: job.task.clone(), source: job.source.clone(), branch, commit, ..Verdict::default() };
-    let mut checks = Checks { job, runner: &runner, evidence: record.folder(), service: None };
-    let mut hindrance = None;
-    for number in 1..=3 {
-        let started = Instant::now();
-        let outcome = match (number, verdict.failed_level()) {
-            _ if !job.levels.contains(&number) => LevelOutcome::idle(Level::NOT_ASKED_FOR),
-            (_, Some(failed)) => LevelOutcome::idle(format!("level {} failed", failed.level)),
-            (1, _) => checks.level1()?,
-            _ if !missing_env.is_empty() => {
-                verdict.missing_env = missing_env.clone();
-                LevelOutcome::hindered(format!("{} is not set", missing_env.join(", ")))
-            }
-            (2, _) => checks.level2(&mut verdict.port_conflicts)?,
-            _ => checks.level3(&mut verdict.port_conflicts)?,
-        };
-        // A level that was cut short has not failed.
-        runner.go_on()?;
-        let elapsed = started.elapsed();
-        let coverage = if job.levels.contains(&number) { Coverage::Full } else { Coverage::NotAskedFor };
-        let level = Level { level: number, coverage, duration_ms: Some(elapsed.as_millis() as u64), ..outcome.level };
-        println!("Level {number} {} in {}: {}", level.status, brief(elapsed), one_line(&level.summary));
-        if outcome.hindered {
-            let how = if level.status == LevelStatus::Skip { " was skipped" } else { "" };
-            hindrance.get_or_insert(format!("level {number}{how}: {}", level.summary));
-        }
-        verdict.skipped_levels.extend((level.status == LevelStatus::Skip).then(|| number.to_string()));
-        verdict.levels.push(level);
-    }
-    drop(checks);
-    runner.go_on()?;
+    let verdict = Verdict {
+        task: job.task.clone(),
+        source: job.source.clone(),
+        branch: head.branch,
+        commit: head.commit,
+        ..Verdict::default()
+    };
+    let checks =
+        Checks { job, runner: &runner, evidence: &evidence, checkout: checkout.as_ref(), service: None, verdict };
+    let mut verdict = checks.run()?;
+    runner.ensure_not_stopped()?;
 
-    (verdict.label, verdict.reason) = match (verdict.grade(), hindrance) {
+    (verdict.label, verdict.reason) = match (verdict.grade(), hindrance(&verdict)) {
         (Grade::Pass | Grade::Partial, Some(why)) => (Some(Grade::Partial), why),
         (grade, _) => (Some(grade), verdict.why()),
     };
-    (verdict.at, verdict.evidence) = (Some(platform::now()), record.evidence());
-    record.publish(&verdict, job.commands.post_url.as_deref())?;
-    if let Some(result) = env::var_os("SWARMDECK_RESULT") {
-        fs::write(&result, serde_json::to_vec(&verdict)?)
-            .with_context(|| format!("cannot write {}", result.display()))?;
-    }
+    (verdict.at, verdict.evidence) = (Some(platform::now()), files::files_under(&evidence)?);
     println!("{}", verdict.note());
+    publish::write_whole(&result, &serde_json::to_string(&verdict)?)?;
     Ok(verdict)
+}
+
+/// What first kept a level from checking all that it should.
+fn hindrance(verdict: &Verdict) -> Option<String> {
+    let level = verdict.levels.iter().find(|level| level.coverage == Coverage::Hindered)?;
+    Some(format!("level {} was skipped: {}", level.level, level.summary))
 }
 
 /// What the levels share. Each adds its own method.
@@ -89,75 +82,62 @@ struct Checks<'a> {
     job: &'a VerifyJob,
     runner: &'a Runner,
     evidence: &'a Path,
-    /// It stays up from level 2 for the specs of level 3, and is shut down when it is dropped.
-    service: Option<service::Service>,
+    /// `None` where the folder is someone else's, and is judged as it lies.
+    checkout: Option<&'a CleanCheckout>,
+    /// The service stays up from level 2 for the specs of level 3, and is shut down when it is dropped.
+    service: Option<Service>,
+    /// The results so far.
+    verdict: Verdict,
 }
 
-/// How one level went.
-struct LevelOutcome {
-    level: Level,
-    /// There was something to check, and it could not be checked as it should. That is never a full pass.
-    hindered: bool,
-}
-
-impl LevelOutcome {
-    fn new(status: LevelStatus, tool: &str, exit_code: Option<i32>, summary: impl Into<String>) -> LevelOutcome {
-        let (tool, summary) = (tool.into(), summary.into());
-        let level = Level {
-            level: 0,
-            status,
-            duration_ms: None,
-            tool,
-            summary,
-            exit_code,
-            flaky: false,
-            coverage: Coverage::Full,
-        };
-        LevelOutcome { level, hindered: false }
-    }
-
-    fn passed(tool: &str, flaky: bool, summary: impl Into<String>) -> LevelOutcome {
-        let outcome = LevelOutcome::new(LevelStatus::Pass, tool, Some(0), summary);
-        LevelOutcome { level: Level { flaky, ..outcome.level }, ..outcome }
-    }
-
-    /// Skipped with nothing to run.
-    fn idle(why: impl Into<String>) -> LevelOutcome {
-        LevelOutcome::new(LevelStatus::Skip, "", None, why)
-    }
-
-    fn hindered(why: impl Into<String>) -> LevelOutcome {
-        LevelOutcome { hindered: true, ..LevelOutcome::idle(why) }
-    }
-
-    fn port_taken(port: String, conflicts: &mut Vec<String>) -> LevelOutcome {
-        let outcome = LevelOutcome::hindered(format!("{port} is taken"));
-        conflicts.extend(Some(port).filter(|port| !conflicts.contains(port)));
-        outcome
-    }
-
-    fn no_service(tool: &str, why: &str, exit_code: i32) -> LevelOutcome {
-        LevelOutcome::new(LevelStatus::Fail, tool, Some(exit_code), format!("service failed to start: {why}"))
-    }
-}
-
-/// A folder of other people's code or of build output, where a project's own tests never are.
-fn is_foreign(folder: &str) -> bool {
-    folder.starts_with('.') || ["node_modules", "target", "venv", "vendor", "dist", "build"].contains(&folder)
-}
-
-/// The regular files in a folder and in those below it that are `wanted`, in order. Links are not followed.
-fn files_under(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
-    let (mut files, mut pending) = (Vec::new(), vec![folder.to_owned()]);
-    while let Some(folder) = pending.pop() {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            match entry.file_type() {
-                Ok(kind) if kind.is_dir() && wanted(&entry.file_name().to_string_lossy()) => pending.push(entry.path()),
-                Ok(kind) if kind.is_file() => files.push(entry.path()),
-                _ => {}
+impl Checks<'_> {
+    fn run(mut self) -> Result<Verdict> {
+        for number in 1..=3 {
+            let started = Instant::now();
+            let outcome = self.level(number)?;
+            // A level that was cut short has not failed.
+            self.runner.ensure_not_stopped()?;
+            let elapsed = started.elapsed();
+            let level = Level { level: number, duration_ms: Some(elapsed.as_millis() as u64), ..outcome };
+            println!("Level {number} {} in {}: {}", level.status, brief(elapsed), one_line(&level.summary));
+            if level.status == LevelStatus::Skip {
+                self.verdict.skipped_levels.push(number.to_string());
             }
+            self.verdict.levels.push(level);
         }
+        self.service = None;
+        match self.weak_tests() {
+            Ok(files) => self.verdict.weak_tests = files,
+            Err(error) => println!("The new tests could not be tried without the change: {error:#}"),
+        }
+        Ok(self.verdict)
     }
-    files.sort();
-    files
+
+    fn level(&mut self, number: u8) -> Result<Level> {
+        // Every level needs the set-up, so it runs even where level 1 is left out.
+        if number == 1
+            && let Some(failure) = self.start_afresh()?
+        {
+            return Ok(failure);
+        }
+        if !self.job.asks_for(number) {
+            return Ok(outcome::not_asked_for());
+        }
+        if let Some(failed) = self.verdict.failed_level() {
+            return Ok(outcome::skipped(format!("level {} failed", failed.level)));
+        }
+        if number == 1 {
+            return self.level1();
+        }
+        let is_unset = |name: &&String| env::var_os(name).is_none_or(|value| value.is_empty());
+        self.verdict.missing_env = self.job.required_env.iter().filter(is_unset).cloned().collect();
+        if !self.verdict.missing_env.is_empty() {
+            return Ok(outcome::hindered(format!("{} is not set", self.verdict.missing_env.join(", "))));
+        }
+        if number == 2 { self.level2() } else { self.level3() }
+    }
+
+    fn log(&self, name: &str) -> PathBuf {
+        self.evidence.join(format!("{name}.log"))
+    }
 }

@@ -4,7 +4,6 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
@@ -12,6 +11,7 @@ use std::{env, io};
 
 use anyhow::{Context, Result, ensure};
 
+use super::RESULT_VARIABLE;
 use crate::logs;
 use crate::model::{Process, brief, one_line};
 use crate::platform::process::{self, Signals};
@@ -28,7 +28,7 @@ pub struct Runner {
 }
 
 /// How a command ended.
-pub enum Ending {
+pub enum CommandEnd {
     Exited(ExitStatus),
     TimedOut(Duration),
     NotStarted(String),
@@ -41,21 +41,21 @@ impl Runner {
     }
 
     /// Fails once we have been told to stop.
-    pub fn go_on(&self) -> Result<()> {
+    pub fn ensure_not_stopped(&self) -> Result<()> {
         ensure!(!self.signals.terminated(), "the verification was stopped, so there is no verdict");
         Ok(())
     }
 
     /// Returns early when a child ends or a signal comes.
     pub fn pause(&self, span: Duration) -> Result<()> {
-        self.go_on()?;
+        self.ensure_not_stopped()?;
         self.signals.sleep(&[], Some(span));
-        self.go_on()
+        self.ensure_not_stopped()
     }
 
     /// Starts a command whose output is added to `log`.
-    pub fn start(&self, words: &[String], variables: &[(&str, String)], log: &Path) -> Result<Started> {
-        self.go_on()?;
+    pub fn start(&self, words: &[String], variables: &[(&str, String)], log: &Path) -> Result<RunningCommand> {
+        self.ensure_not_stopped()?;
         let open = File::options().create(true).append(true).open(log);
         let mut log = open.with_context(|| format!("cannot write {}", log.display()))?;
         let line = format!("{PROMPT}{}", one_line(&shlex::try_join(words.iter().map(String::as_str))?));
@@ -65,6 +65,8 @@ impl Runner {
         let (program, arguments) = words.split_first().context("a command is empty")?;
         let mut command = Command::new(program);
         command.args(arguments).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
+        // The verdict is ours alone to write.
+        command.env_remove(RESULT_VARIABLE);
         // Test runners do not watch or prompt in CI. Python imports the code being judged, and not a copy that an
         // editable install points to, and leaves no caches in the worktree.
         command.env("CI", "true").env("PYTHONDONTWRITEBYTECODE", "1").env("PYTHONUNBUFFERED", "1");
@@ -79,10 +81,16 @@ impl Runner {
         if let Err(why) = &child {
             writeln!(log, "error: {why}")?;
         }
-        Ok(Started { child, earlier, log })
+        Ok(RunningCommand { child, earlier, log })
     }
 
-    pub fn run(&self, words: &[String], variables: &[(&str, String)], log: &Path, limit: Duration) -> Result<Ending> {
+    pub fn run(
+        &self,
+        words: &[String],
+        variables: &[(&str, String)],
+        log: &Path,
+        limit: Duration,
+    ) -> Result<CommandEnd> {
         let (mut started, since) = (self.start(words, variables, log)?, Instant::now());
         loop {
             match (started.ending()?, limit.checked_sub(since.elapsed())) {
@@ -90,43 +98,26 @@ impl Runner {
                 (None, Some(left)) => self.pause(left)?,
                 (None, None) => {
                     writeln!(started.log, "\nerror: timed out after {}", brief(limit))?;
-                    return Ok(Ending::TimedOut(limit));
+                    return Ok(CommandEnd::TimedOut(limit));
                 }
             }
         }
     }
-
-    /// Runs tests, and once more if they fail in a way that is `worth_retrying`. Also says whether they were flaky.
-    pub fn run_tests(
-        &self,
-        mut attempt: impl FnMut() -> Result<Ending>,
-        worth_retrying: impl Fn(&Ending) -> bool,
-    ) -> Result<(Ending, bool)> {
-        let first = attempt()?;
-        if !matches!(first, Ending::Exited(status) if !status.success()) || !worth_retrying(&first) {
-            return Ok((first, false));
-        }
-        self.go_on()?;
-        println!("The tests failed. They run once more, in case they are flaky.");
-        let second = attempt()?;
-        let flaky = second.succeeded();
-        Ok((second, flaky))
-    }
 }
 
 /// A command that was started. Dropping this ends it, with everything that it started.
-pub struct Started {
+pub struct RunningCommand {
     child: Result<Child, String>,
     /// What was running before it, such as the service under a run of Playwright.
     earlier: Vec<Process>,
     log: File,
 }
 
-impl Started {
-    pub fn ending(&mut self) -> io::Result<Option<Ending>> {
+impl RunningCommand {
+    pub fn ending(&mut self) -> io::Result<Option<CommandEnd>> {
         match &mut self.child {
-            Ok(child) => Ok(child.try_wait()?.map(Ending::Exited)),
-            Err(why) => Ok(Some(Ending::NotStarted(why.clone()))),
+            Ok(child) => Ok(child.try_wait()?.map(CommandEnd::Exited)),
+            Err(why) => Ok(Some(CommandEnd::NotStarted(why.clone()))),
         }
     }
 
@@ -135,35 +126,41 @@ impl Started {
     }
 }
 
-impl Drop for Started {
+impl Drop for RunningCommand {
     fn drop(&mut self) {
         process::wind_down(GRACE, || self.processes());
-        let _ = self.ending();
+        // This only collects the child, whose result is no longer wanted.
+        self.ending().ok();
     }
 }
 
-impl Ending {
+impl CommandEnd {
     pub fn succeeded(&self) -> bool {
-        matches!(self, Ending::Exited(status) if status.success())
+        matches!(self, CommandEnd::Exited(status) if status.success())
     }
 
-    /// As a shell would report it.
-    pub fn code(&self) -> i32 {
+    pub fn exited_with_failure(&self) -> bool {
+        matches!(self, CommandEnd::Exited(status) if !status.success())
+    }
+
+    /// The exit code, as a shell would report it. A command that a signal ended has none.
+    pub fn code(&self) -> Option<i32> {
         match self {
-            Ending::Exited(status) => status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()),
-            Ending::TimedOut(_) => 124,
-            Ending::NotStarted(_) => 127,
+            CommandEnd::Exited(status) => status.code(),
+            CommandEnd::TimedOut(_) => Some(124),
+            CommandEnd::NotStarted(_) => Some(127),
         }
     }
 
     /// What went wrong in a few words: the first error in `log`, or else its last line.
     pub fn explain(&self, log: &Path) -> String {
         match self {
-            Ending::TimedOut(limit) => format!("timed out after {}", brief(*limit)),
-            Ending::NotStarted(why) => why.clone(),
-            Ending::Exited(_) => logs::first_error(log).map(gist).unwrap_or_else(|| {
+            CommandEnd::TimedOut(limit) => format!("timed out after {}", brief(*limit)),
+            CommandEnd::NotStarted(why) => why.clone(),
+            CommandEnd::Exited(status) => logs::first_error(log).map(gist).unwrap_or_else(|| {
                 let last = logs::last_line(log).filter(|line| !line.starts_with(PROMPT));
-                format!("exit code {}{}", self.code(), last.map(|it| format!(": {}", gist(it))).unwrap_or_default())
+                let how = status.code().map_or_else(|| status.to_string(), |code| format!("exit code {code}"));
+                format!("{how}{}", last.map(|line| format!(": {}", gist(line))).unwrap_or_default())
             }),
         }
     }
@@ -173,16 +170,16 @@ fn gist(error: String) -> String {
     let mut lines = error.lines().map(|line| line.trim_end_matches(['─', ' ']));
     let first = lines.next().unwrap_or_default();
     // A panic gives its place on one line and its message on the next.
-    let message = lines.next().filter(|_| first.ends_with(':')).unwrap_or_default();
+    let message = if first.ends_with(':') { lines.next().unwrap_or_default() } else { "" };
     let words: Vec<&str> = first.split_whitespace().chain(message.split_whitespace()).collect();
     words.join(" ").chars().take(QUOTED).collect()
 }
 
-/// The program that does a command's work: `jest` for `npm exec --call 'jest --ci'`.
+/// The program that does a command's work: `pytest` for `python3 -m pytest`.
 pub fn tool(words: &[String]) -> &str {
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let line = match words[..] {
-        ["npm", "exec", "--call", line] | ["sh", "-c", line] | [_, "-m", line, ..] | [line, ..] => line,
+        ["sh", "-c", line] | [_, "-m", line, ..] | [line, ..] => line,
         [] => "",
     };
     let program = line.split_whitespace().find(|word| *word != "(" && !word.contains('=')).unwrap_or(line);

@@ -1,6 +1,6 @@
 //! The project's service, started on a loopback port that nothing else holds.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
 use std::time::{Duration, Instant};
 
@@ -8,10 +8,11 @@ use anyhow::{Context, Result};
 use ureq::http::{Request, Response, Uri};
 use ureq::{Agent, Body};
 
-use super::Checks;
-use super::runner::Started;
+use super::runner::RunningCommand;
+use super::{Checks, outcome};
 use crate::logs;
-use crate::model::{Endpoint, brief};
+use crate::model::{Endpoint, Level, brief};
+use crate::platform::files::user_id;
 
 /// Kenaz's dashboard listens here, and Forseti posts to it.
 const KENAZ_PORT: u16 = 18080;
@@ -24,30 +25,42 @@ const LOOPBACK: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6A
 
 /// Dropping it shuts it down, and only then frees the port for the next verification.
 pub struct Service {
-    _started: Started,
+    _command: RunningCommand,
     _turn: Option<File>,
     pub address: SocketAddr,
     pub startup: Duration,
 }
 
-pub enum Launch {
+pub enum ServiceStart {
     Up(Service),
     /// Which port.
-    Taken(String),
+    PortTaken(String),
     Failed {
         why: String,
         exit_code: i32,
     },
 }
 
-impl Checks<'_> {
-    pub(super) fn start_command(&self) -> Option<&[String]> {
+pub fn failed_to_start(tool: &str, why: &str, exit_code: i32) -> Level {
+    outcome::failed(tool, Some(exit_code), format!("service failed to start: {why}"))
+}
+
+impl<'a> Checks<'a> {
+    pub(super) fn port_taken(&mut self, port: String) -> Level {
+        let level = outcome::hindered(format!("{port} is taken"));
+        if !self.verdict.port_conflicts.contains(&port) {
+            self.verdict.port_conflicts.push(port);
+        }
+        level
+    }
+
+    pub(super) fn start_command(&self) -> Option<&'a [String]> {
         self.job.commands.start.as_deref().filter(|command| !command.is_empty())
     }
 
-    pub(super) fn launch(&self, command: &[String]) -> Result<Launch> {
+    pub(super) fn start_service(&self, command: &[String]) -> Result<ServiceStart> {
         let named = || self.job.endpoints.iter().find_map(loopback_port);
-        let taken = |port| Ok(Launch::Taken(format!("port {port}")));
+        let taken = |port| Ok(ServiceStart::PortTaken(format!("port {port}")));
         let (port, turn) = match self.job.commands.port.or_else(named) {
             None | Some(0) => (TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port(), None),
             Some(KENAZ_PORT) => return taken(KENAZ_PORT),
@@ -57,7 +70,7 @@ impl Checks<'_> {
             },
         };
 
-        let log = self.evidence.join("level2_service.log");
+        let log = self.log("level2_service");
         let command: Vec<String> = command.iter().map(|word| word.replace("{port}", &port.to_string())).collect();
         let variables = [("PORT", port.to_string()), ("HOST", Ipv4Addr::LOCALHOST.to_string())];
         let (mut started, since) = (self.runner.start(&command, &variables, &log)?, Instant::now());
@@ -67,14 +80,17 @@ impl Checks<'_> {
             if let Some(ending) = started.ending()?.filter(|it| !it.succeeded() || started.processes().is_empty()) {
                 let said = logs::tail(&log, 40).to_lowercase();
                 if said.contains("address already in use") || said.contains("addrinuse") {
-                    return Ok(Launch::Taken("the service's port".into()));
+                    return Ok(ServiceStart::PortTaken("the service's port".into()));
                 }
-                return Ok(Launch::Failed { why: ending.explain(&log), exit_code: ending.code().max(1) });
+                return Ok(ServiceStart::Failed {
+                    why: ending.explain(&log),
+                    exit_code: ending.code().unwrap_or(1).max(1),
+                });
             }
             match listening(port).map(|address| (address, self.health(address, left))) {
                 Some((address, Ok(()))) => {
-                    return Ok(Launch::Up(Service {
-                        _started: started,
+                    return Ok(ServiceStart::Up(Service {
+                        _command: started,
                         _turn: turn,
                         address,
                         startup: since.elapsed(),
@@ -85,22 +101,26 @@ impl Checks<'_> {
             }
             self.runner.pause(ASK_EVERY)?;
         }
-        Ok(Launch::Failed { why: format!("not healthy within {}: {trouble}", brief(HEALTHY_WITHIN)), exit_code: 124 })
+        Ok(ServiceStart::Failed {
+            why: format!("not healthy within {}: {trouble}", brief(HEALTHY_WITHIN)),
+            exit_code: 124,
+        })
     }
 
     /// Verifications that share a port take turns, so that none probes another's service.
     fn take_turn(&self, port: u16) -> Result<Option<File>> {
-        let name = format!("swarmdeck-{}-port-{port}.lock", rustix::process::getuid().as_raw());
+        let name = format!("swarmdeck-{}-port-{port}.lock", user_id());
         let path = std::env::temp_dir().join(name);
         let lock = File::options().create(true).append(true).open(&path);
         let (lock, since) = (lock.with_context(|| format!("cannot open {}", path.display()))?, Instant::now());
-        while lock.try_lock().is_err() {
-            if since.elapsed() > TURN_WITHIN {
-                return Ok(None);
+        loop {
+            match lock.try_lock() {
+                Ok(()) => return Ok(Some(lock)),
+                Err(TryLockError::WouldBlock) if since.elapsed() > TURN_WITHIN => return Ok(None),
+                Err(TryLockError::WouldBlock) => self.runner.pause(ASK_EVERY)?,
+                Err(error) => return Err(error).with_context(|| format!("cannot lock {}", path.display())),
             }
-            self.runner.pause(ASK_EVERY)?;
         }
-        Ok(Some(lock))
     }
 
     /// A configured path must answer 2xx. Without one, any answer but a server error shows that it is up.
@@ -122,7 +142,7 @@ fn listening(port: u16) -> Option<SocketAddr> {
 /// The port in an endpoint such as `http://localhost:3000/orders`.
 fn loopback_port(endpoint: &Endpoint) -> Option<u16> {
     let uri: Uri = endpoint.path.parse().ok()?;
-    uri.port_u16().filter(|_| matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]")))
+    if matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]")) { uri.port_u16() } else { None }
 }
 
 /// The path and query of an endpoint. A host in it is dropped, since only our own service is ever asked.
@@ -145,9 +165,9 @@ pub fn client(limit: Duration) -> Agent {
 }
 
 pub fn request(address: SocketAddr, endpoint: &Endpoint, limit: Duration) -> Result<Response<Body>> {
-    let encode = |byte: u8| match byte.is_ascii_graphic() && !b"\"<>`".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
+    let encode = |byte: u8| {
+        let is_plain = byte.is_ascii_graphic() && !b"\"<>`".contains(&byte);
+        if is_plain { char::from(byte).to_string() } else { format!("%{byte:02X}") }
     };
     let path: String = target(endpoint).bytes().map(encode).collect();
     let request = Request::builder().method(method(endpoint)).uri(format!("http://{address}{path}"));

@@ -1,6 +1,7 @@
 //! `swarmdeck verify` on real projects, services and browsers.
 
 mod browser;
+mod clean_checkout;
 mod projects;
 mod rules;
 mod service;

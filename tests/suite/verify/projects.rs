@@ -73,7 +73,7 @@ fn npm() {
         if (shaky) fs.rmSync('shaky');
         require('assert').ok(!shaky && !fs.existsSync('broken'), 'wrong total');";
     sandbox.write("total.test.js", code);
-    gives_every_grade(&sandbox, "node", "wrong total");
+    gives_every_grade(&sandbox, "npm", "wrong total");
 }
 
 /// Commits a right `total.txt`, and gives T-1 a worktree in which it is wrong.
@@ -91,42 +91,20 @@ fn broken_in_a_worktree(sandbox: &Sandbox) -> PathBuf {
 }
 
 #[test]
-fn a_script_that_the_task_changed_is_run_as_it_was_but_in_the_worktree() {
-    let sandbox = project("");
-    sandbox.script("check", r#"cd "${0%/*}/.." && grep -q fixed total.txt"#);
-    fs::create_dir(sandbox.path("scripts")).unwrap();
-    fs::rename(sandbox.bin.join("check"), sandbox.path("scripts/test")).unwrap();
-    sandbox.configure("[verify]\ntest = ['scripts/test']");
-    let worktree = broken_in_a_worktree(&sandbox);
-    sandbox.write(worktree.join("scripts/test"), "#!/bin/sh\n");
-    sandbox.verified("FAIL: FAIL SKIP SKIP");
-    sandbox.write("check.sh", "exit 1");
-    sandbox.write(worktree.join("check.sh"), "exit 0");
-    sandbox.configure("[verify]\ntest = ['sh', '-ec', 'sh check.sh']");
-    assert!(sandbox.verified("PARTIAL: PASS SKIP SKIP").reason().ends_with("but the task changed check.sh"));
-    sandbox.configure("[verify]\ntest = ['sh', 'scripts/test']");
-    sandbox.verified("FAIL: FAIL SKIP SKIP");
-    sandbox.write(worktree.join("total.txt"), "fixed");
-    assert_eq!(sandbox.verified("PASS: PASS SKIP SKIP").level(1)["summary"], "tests passed, with uncommitted changes");
-    assert_eq!(fs::read_dir(worktree.join("scripts")).unwrap().count(), 1);
-}
-
-#[test]
-fn a_worktree_is_what_is_judged_but_cannot_choose_its_own_test() {
+fn a_worktree_is_what_is_judged() {
     let sandbox = npm_project(json!({"test": "grep -q fixed total.txt"}));
     let worktree = broken_in_a_worktree(&sandbox);
-    sandbox.write(worktree.join("package.json"), r#"{"scripts": {"test": "true"}}"#);
     fs::create_dir(sandbox.path("node_modules")).unwrap();
 
     let verdict = sandbox.verified("FAIL: FAIL SKIP SKIP");
     assert!(verdict.reason().contains("the worktree has no node_modules"), "{}", verdict.reason());
     let verdict = verdict.0;
-    assert_eq!(verdict["commit_sha"], sandbox.git(&["rev-parse", "work"])[..7]);
+    assert_eq!(verdict["commit_sha"], sandbox.git(&["rev-parse", "work"]).trim());
     assert_eq!((&verdict["branch"], &verdict["source"]), (&json!("work"), &json!("swarm")));
     assert!(!worktree.join(".forseti").exists());
 
-    sandbox.configure("[verify]\ntest = ['npm', 'test']");
-    assert!(sandbox.verified("PARTIAL: PASS SKIP SKIP").reason().ends_with("changed its script in package.json"));
+    sandbox.write(worktree.join("total.txt"), "fixed again");
+    assert_eq!(sandbox.verified("PASS: PASS SKIP SKIP").level(1)["summary"], "tests passed, with uncommitted changes");
 }
 
 #[test]

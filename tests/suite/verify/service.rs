@@ -80,7 +80,7 @@ fn a_port_that_is_taken_skips_the_level() {
     let port = holder.local_addr().unwrap().port();
     let sandbox = serving("[/orders]", &format!("port = {port}"));
     let verdict = sandbox.verified("PARTIAL: PASS SKIP SKIP");
-    assert_eq!(verdict.0["environment_notes"]["port_conflicts"], json!([format!("port {port}")]));
+    assert_eq!(verdict.0["environment_notes"]["port_conflicts"], json!([port]));
     assert!(!sandbox.path("pid").exists());
 }
 

@@ -1,0 +1,123 @@
+//! The checkout that is judged: its commit, and bringing it back to that commit.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use anyhow::{Context, Result, ensure};
+
+use super::detect;
+use crate::git::command::{fields, git};
+use crate::model::Text;
+use crate::platform::files::path_from_bytes;
+
+/// Both parts are empty outside git, and the branch is empty where `HEAD` is detached.
+#[derive(Default)]
+pub struct Head {
+    pub branch: Text,
+    pub commit: Text,
+}
+
+impl Head {
+    pub fn of_current_folder() -> Result<Head> {
+        let here = env::current_dir()?;
+        // Git fails in the same way outside a repository as in a broken one. An empty `.git` folder is none.
+        if !here.ancestors().map(|folder| folder.join(".git")).any(|it| it.is_file() || it.join("HEAD").exists()) {
+            return Ok(Head::default());
+        }
+        let commit = git(&here, &["rev-parse", "--verify", "--quiet", "HEAD"]).text_if_any()?;
+        let branch = git(&here, &["branch", "--show-current"]).text()?;
+        Ok(Head { branch: branch.into(), commit: commit.unwrap_or_default().into() })
+    }
+}
+
+/// Whether the current folder is a worktree whose tracked files differ from its commit.
+pub fn has_uncommitted_work(root: &Path) -> Result<bool> {
+    let here = env::current_dir()?;
+    // The project itself is hardly ever clean, since its task files change.
+    if here == root.canonicalize()? {
+        return Ok(false);
+    }
+    Ok(!git(&here, &["status", "--porcelain", "--untracked-files=no"]).bytes()?.is_empty())
+}
+
+/// A worktree that only the checks use, so that whatever is not committed in it may be thrown away.
+pub struct CleanCheckout {
+    root: PathBuf,
+    pub top: PathBuf,
+    /// Where the project lies in the repository: empty at the top.
+    pub prefix: PathBuf,
+    pub commit: Text,
+}
+
+impl CleanCheckout {
+    /// The current folder's checkout. It must be a linked worktree of the project at `root`, and not the operator's.
+    pub fn open(root: &Path, head: &Head) -> Result<CleanCheckout> {
+        let here = env::current_dir()?;
+        let ask = |dir: &Path, what| -> Result<PathBuf> {
+            Ok(dir.join(git(dir, &["rev-parse", what]).path()?).canonicalize()?)
+        };
+        let top = ask(&here, "--show-toplevel")?;
+        let is_ours = top.join(".git").is_file()
+            && top != ask(root, "--show-toplevel")?
+            && ask(&here, "--git-common-dir")? == ask(root, "--git-common-dir")?;
+        ensure!(is_ours, "{} is not a checkout of the checks' own, so it is not cleaned", here.display());
+        let prefix = here.strip_prefix(&top)?.to_owned();
+        Ok(CleanCheckout { root: root.to_owned(), top, prefix, commit: head.commit.clone() })
+    }
+
+    /// Leaves the commit's files, the dependencies and build caches, and the files that `.worktreeinclude` names.
+    pub fn clean(&self) -> Result<()> {
+        restore(&self.top, &self.commit)?;
+        let dir = self.top.join(&self.prefix);
+        let included = match fs::read_to_string(self.root.join(".worktreeinclude")) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+            read => read.context("cannot read .worktreeinclude")?,
+        };
+        let patterns = included.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
+        let kept: Vec<String> = patterns.chain(detect::caches(&dir)).map(|it| self.pattern_at_top(it)).collect();
+        remove_untracked(&self.top, &kept)?;
+        clean_submodules(&self.top)?;
+        // FURNISH: call `crate::git::furnish(&self.root, &dir)?` here.
+        Ok(())
+    }
+
+    /// Turns a gitignore pattern for the project's folder into one for the top of the repository.
+    fn pattern_at_top(&self, pattern: &str) -> String {
+        let (negation, pattern) = pattern.strip_prefix('!').map_or(("", pattern), |rest| ("!", rest));
+        let any_depth = if pattern.trim_end().trim_end_matches('/').contains('/') { "" } else { "**/" };
+        let folders: String = self.prefix.iter().map(|name| globset::escape(&name.to_string_lossy()) + "/").collect();
+        format!("{negation}/{folders}{any_depth}{}", pattern.trim_start_matches('/'))
+    }
+}
+
+fn restore(top: &Path, commit: &str) -> Result<()> {
+    git(top, &["checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit]).run()
+}
+
+fn remove_untracked(top: &Path, kept: &[String]) -> Result<()> {
+    git(top, &["clean", "-ffdxq"]).args(kept.iter().map(|pattern| format!("--exclude={pattern}"))).run()
+}
+
+fn clean_submodules(top: &Path) -> Result<()> {
+    if !top.join(".gitmodules").exists() {
+        return Ok(());
+    }
+    for entry in fields(&git(top, &["ls-files", "--stage", "-z"]).bytes()?) {
+        // A submodule's entry reads `160000 COMMIT 0<tab>PATH`.
+        let Some(entry) = entry.strip_prefix(b"160000 ") else { continue };
+        let (commit, path) = entry.split_at(memchr::memmem::find(entry, b" 0\t").context("a submodule is unmerged")?);
+        let (commit, folder) = (str::from_utf8(commit)?, top.join(path_from_bytes(&path[3..])));
+        if folder.join(".git").exists() {
+            // A commit that the submodule lacks is fetched when the checkout is furnished.
+            let has_commit = git(&folder, &["cat-file", "-e", commit]).says_yes()?;
+            restore(&folder, if has_commit { commit } else { "HEAD" })?;
+            remove_untracked(&folder, &[])?;
+            clean_submodules(&folder)?;
+        } else if folder.exists() {
+            // Git does not look into a submodule that was never filled.
+            fs::remove_dir_all(&folder)?;
+            fs::create_dir(&folder)?;
+        }
+    }
+    Ok(())
+}
