@@ -19,35 +19,35 @@ const SETUP_LIMIT: Duration = Duration::from_mins(15);
 const NO_TESTS: i32 = 5;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Step {
+pub(super) enum CheckStep {
     Setup,
     Build,
     Test,
     Lint,
 }
 
-impl Step {
+impl CheckStep {
     fn name(self) -> &'static str {
         match self {
-            Step::Setup => "set-up",
-            Step::Build => "build",
-            Step::Test => "tests",
-            Step::Lint => "lint",
+            CheckStep::Setup => "set-up",
+            CheckStep::Build => "build",
+            CheckStep::Test => "tests",
+            CheckStep::Lint => "lint",
         }
     }
 
     fn log_name(self) -> &'static str {
         match self {
-            Step::Setup => "level1_setup",
-            Step::Build => "level1_build",
-            Step::Test => "level1_test",
-            Step::Lint => "level1_lint",
+            CheckStep::Setup => "level1_setup",
+            CheckStep::Build => "level1_build",
+            CheckStep::Test => "level1_test",
+            CheckStep::Lint => "level1_lint",
         }
     }
 }
 
 pub(super) struct StepCommand {
-    step: Step,
+    step: CheckStep,
     words: Vec<String>,
 }
 
@@ -57,10 +57,12 @@ impl Checks<'_> {
         let uncommitted = in_others_worktree && has_uncommitted_work(&self.job.root)?;
         let (mut passed, mut tools) = (Vec::new(), Vec::new());
         let (mut flaky, mut untested) = (false, false);
-        for command in [Step::Build, Step::Test, Step::Lint].into_iter().filter_map(|step| self.command(step)) {
+        for command in
+            [CheckStep::Build, CheckStep::Test, CheckStep::Lint].into_iter().filter_map(|step| self.command(step))
+        {
             let log = self.log(command.step.log_name());
             let mut end = self.run_command(&command, &log)?;
-            if command.step == Step::Test && end.exited_with_failure() && !found_no_tests(&command, &end, &log) {
+            if command.step == CheckStep::Test && end.exited_with_failure() && !found_no_tests(&command, &end, &log) {
                 if let Some(failure) = self.prepare_retry(&log)? {
                     return Ok(failure);
                 }
@@ -94,7 +96,7 @@ impl Checks<'_> {
     pub(super) fn start_afresh(&self) -> Result<Option<Level>> {
         let Some(checkout) = self.checkout else { return Ok(None) };
         checkout.clean()?;
-        self.require(Step::Setup)
+        self.require(CheckStep::Setup)
     }
 
     /// Keeps a failed try from helping the second, or from being counted with it. Returns the failure of a step.
@@ -106,30 +108,30 @@ impl Checks<'_> {
             return Ok(None);
         }
         match self.start_afresh()? {
-            None => self.require(Step::Build),
+            None => self.require(CheckStep::Build),
             failure => Ok(failure),
         }
     }
 
     /// Runs a step, if the project has it, and returns its failure.
-    fn require(&self, step: Step) -> Result<Option<Level>> {
+    fn require(&self, step: CheckStep) -> Result<Option<Level>> {
         let Some(command) = self.command(step) else { return Ok(None) };
         let log = self.log(step.log_name());
         let end = self.run_command(&command, &log)?;
         Ok(if end.succeeded() { None } else { Some(self.failure(&command, &end, &log)) })
     }
 
-    pub(super) fn command(&self, step: Step) -> Option<StepCommand> {
+    pub(super) fn command(&self, step: CheckStep) -> Option<StepCommand> {
         let configured = match step {
-            Step::Setup => &self.job.clean_checkout,
-            Step::Build => &self.job.commands.build,
-            Step::Test => &self.job.commands.test,
-            Step::Lint => &self.job.commands.lint,
+            CheckStep::Setup => &self.job.clean_checkout,
+            CheckStep::Build => &self.job.commands.build,
+            CheckStep::Test => &self.job.commands.test,
+            CheckStep::Lint => &self.job.commands.lint,
         };
         let mut words = configured.clone()?;
         let program = words.first_mut()?;
         // A set-up script that was never committed is only in the project.
-        if step == Step::Setup && program.contains('/') && !Path::new(program).exists() {
+        if step == CheckStep::Setup && program.contains('/') && !Path::new(program).exists() {
             *program = self.job.root.join(&program).display().to_string();
         }
         Some(StepCommand { step, words })
@@ -137,7 +139,7 @@ impl Checks<'_> {
 
     pub(super) fn run_command(&self, command: &StepCommand, log: &Path) -> Result<CommandEnd> {
         let limit = self.limit(LIMIT);
-        let limit = if command.step == Step::Setup { limit.max(SETUP_LIMIT) } else { limit };
+        let limit = if command.step == CheckStep::Setup { limit.max(SETUP_LIMIT) } else { limit };
         self.runner.run(&command.words, &[], log, limit)
     }
 
@@ -149,7 +151,7 @@ impl Checks<'_> {
     fn failure(&self, command: &StepCommand, end: &CommandEnd, log: &Path) -> Level {
         // The failure may be the worktree's and not the work's.
         let uninstalled = self.job.root.join("node_modules").is_dir() && !Path::new("node_modules").exists();
-        let advice = if uninstalled && self.command(Step::Setup).is_none() {
+        let advice = if uninstalled && self.command(CheckStep::Setup).is_none() {
             " (the worktree has no node_modules; set `setup` under [worktree])"
         } else {
             ""
@@ -162,12 +164,12 @@ impl Checks<'_> {
 fn found_no_tests(command: &StepCommand, end: &CommandEnd, log: &Path) -> bool {
     let is_python = |word: &String| ["pytest", "unittest", "manage.py"].iter().any(|runner| word.contains(runner));
     // Before Python 3.12, unittest calls a run of no tests a success.
-    command.step == Step::Test
+    command.step == CheckStep::Test
         && command.words.iter().any(is_python)
         && (end.code() == Some(NO_TESTS) || (end.succeeded() && logs::tail(log, 4).contains("Ran 0 tests")))
 }
 
 /// rustup puts `cargo-clippy` on PATH even where clippy is not installed.
 fn lacks_clippy(command: &StepCommand, log: &Path) -> bool {
-    command.step == Step::Lint && logs::tail(log, 4).contains("'cargo-clippy' is not installed")
+    command.step == CheckStep::Lint && logs::tail(log, 4).contains("'cargo-clippy' is not installed")
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::checkout::CleanCheckout;
-use super::level1::Step;
+use super::level1::CheckStep;
 use super::{Checks, is_test_file};
 use crate::git::command::git;
 use crate::model::LevelStatus;
@@ -16,7 +16,7 @@ impl Checks<'_> {
         let passed = self.verdict.failed_level().is_none()
             && self.verdict.level(1).is_some_and(|level| level.status == LevelStatus::Pass);
         let Some(checkout) = self.checkout else { return Ok(Vec::new()) };
-        if !passed || self.job.task.is_empty() || self.command(Step::Test).is_none() {
+        if !passed || self.job.task.is_empty() || self.command(CheckStep::Test).is_none() {
             return Ok(Vec::new());
         }
         let parent = git(&checkout.top, &["rev-parse", "--verify", "--quiet", &format!("{}^", checkout.commit)]);
@@ -46,7 +46,7 @@ impl Checks<'_> {
     fn passes_without(&self, checkout: &CleanCheckout, files: &[PathBuf], parent: &str) -> Result<bool> {
         checkout.clean()?;
         git(&checkout.top, &["restore", "--staged", "--worktree", "--source", parent]).pathspecs(files).run()?;
-        for step in [Step::Setup, Step::Build, Step::Test] {
+        for step in [CheckStep::Setup, CheckStep::Build, CheckStep::Test] {
             if let Some(command) = self.command(step)
                 && !self.run_command(&command, &self.log("without_the_change"))?.succeeded()
             {
