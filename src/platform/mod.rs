@@ -4,6 +4,7 @@ pub mod command;
 pub mod files;
 pub mod folder;
 pub mod process;
+pub mod terminal;
 
 use std::io;
 use std::os::unix::process::CommandExt;

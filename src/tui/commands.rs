@@ -2,7 +2,7 @@
 
 /// What has the keyboard. One key may mean different things in different contexts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Context {
+pub enum KeyContext {
     Tasks,
     Board,
     Graph,
@@ -26,60 +26,60 @@ pub enum Context {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Contexts(u16);
+pub struct KeyContexts(u16);
 
-impl Contexts {
-    const fn and(self, more: &[Context]) -> Contexts {
+impl KeyContexts {
+    const fn and(self, more: &[KeyContext]) -> KeyContexts {
         match more {
             [] => self,
-            [first, rest @ ..] => Contexts(self.0 | 1 << *first as u16).and(rest),
+            [first, rest @ ..] => KeyContexts(self.0 | 1 << *first as u16).and(rest),
         }
     }
 
-    pub fn has(self, context: Context) -> bool {
+    pub fn has(self, context: KeyContext) -> bool {
         self.meets(NOWHERE.and(&[context]))
     }
 
-    pub fn meets(self, other: Contexts) -> bool {
+    pub fn meets(self, other: KeyContexts) -> bool {
         self.0 & other.0 != 0
     }
 }
 
-use Context as In;
+use KeyContext as In;
 
-const NOWHERE: Contexts = Contexts(0);
-const TASK_LISTS: Contexts = NOWHERE.and(&[In::Tasks, In::Board, In::Graph]);
-const LISTS: Contexts = TASK_LISTS.and(&[In::Plans, In::Runs, In::Verdicts, In::Journal]);
+const NOWHERE: KeyContexts = KeyContexts(0);
+const TASK_LISTS: KeyContexts = NOWHERE.and(&[In::Tasks, In::Board, In::Graph]);
+const LISTS: KeyContexts = TASK_LISTS.and(&[In::Plans, In::Runs, In::Verdicts, In::Journal]);
 /// Every screen of a project but the viewer, which needs the letters for itself.
-const DECK: Contexts = LISTS.and(&[In::Task, In::Plan, In::Verdict, In::Page]);
-const PROJECT: Contexts = DECK.and(&[In::Evidence]);
-const TABBED: Contexts = PROJECT.and(&[In::Help]);
-const SCREENS: Contexts = TABBED.and(&[In::File]);
-const EVERYWHERE: Contexts = SCREENS.and(&[In::Dialog, In::Typing]);
-const ON_TASK: Contexts = TASK_LISTS.and(&[In::Task, In::Runs, In::Verdicts, In::Verdict]);
-const ON_WORK: Contexts = ON_TASK.and(&[In::Evidence]);
-const ON_PLAN: Contexts = NOWHERE.and(&[In::Plans, In::Plan]);
-const VIEWER: Contexts = NOWHERE.and(&[In::Evidence, In::File]);
-const DIALOG: Contexts = NOWHERE.and(&[In::Dialog]);
-const TYPING: Contexts = NOWHERE.and(&[In::Typing]);
+const DECK: KeyContexts = LISTS.and(&[In::Task, In::Plan, In::Verdict, In::Page]);
+const PROJECT: KeyContexts = DECK.and(&[In::Evidence]);
+const TABBED: KeyContexts = PROJECT.and(&[In::Help]);
+const SCREENS: KeyContexts = TABBED.and(&[In::File]);
+const EVERYWHERE: KeyContexts = SCREENS.and(&[In::Dialog, In::Typing]);
+const ON_TASK: KeyContexts = TASK_LISTS.and(&[In::Task, In::Runs, In::Verdicts, In::Verdict]);
+const ON_WORK: KeyContexts = ON_TASK.and(&[In::Evidence]);
+const ON_PLAN: KeyContexts = NOWHERE.and(&[In::Plans, In::Plan]);
+const VIEWER: KeyContexts = NOWHERE.and(&[In::Evidence, In::File]);
+const DIALOG: KeyContexts = NOWHERE.and(&[In::Dialog]);
+const TYPING: KeyContexts = NOWHERE.and(&[In::Typing]);
 
-pub struct Spec {
-    pub command: Command,
+pub struct CommandSpec {
+    pub command: KeyCommand,
     /// What a keymap calls it.
     pub name: &'static str,
     pub group: &'static str,
     pub help: &'static str,
-    pub contexts: Contexts,
+    pub contexts: KeyContexts,
 }
 
 macro_rules! commands {
     ($($group:literal { $($command:ident $name:literal $help:literal in $contexts:expr;)* })*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum Command { $($($command,)*)* }
+        pub enum KeyCommand { $($($command,)*)* }
 
-        /// In the order of [`Command`].
-        pub const COMMANDS: &[Spec] = &[$($(
-            Spec { command: Command::$command, name: $name, group: $group, help: $help, contexts: $contexts },
+        /// In the order of [`KeyCommand`].
+        pub const COMMANDS: &[CommandSpec] = &[$($(
+            CommandSpec { command: KeyCommand::$command, name: $name, group: $group, help: $help, contexts: $contexts },
         )*)*];
     };
 }
@@ -180,13 +180,30 @@ commands! {
     }
 }
 
-impl Command {
-    pub fn spec(self) -> &'static Spec {
+impl KeyCommand {
+    pub fn spec(self) -> &'static CommandSpec {
         &COMMANDS[self as usize]
     }
 
     /// The name as a hint shows it.
     pub fn label(self) -> String {
         self.spec().name.replace('-', " ")
+    }
+}
+
+/// A command as the row of keys or a tab shows it.
+#[derive(Clone, Debug)]
+pub struct Hint {
+    pub command: KeyCommand,
+    pub label: String,
+}
+
+impl Hint {
+    pub fn of(command: KeyCommand) -> Hint {
+        Hint { command, label: command.label() }
+    }
+
+    pub fn called(command: KeyCommand, label: &str) -> Hint {
+        Hint { command, label: label.into() }
     }
 }

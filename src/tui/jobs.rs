@@ -6,79 +6,87 @@ use std::sync::Arc;
 
 use crossbeam_channel::{Sender, unbounded};
 
-use super::look::{Choice, Look};
-use super::sheets::{self, Sheet};
+use super::preferences::{PreferenceNames, Preferences};
+use super::rich_text::RichText;
+use super::screens::{plan_review, report};
 use crate::agents::transcript;
-use crate::git;
-use crate::model::*;
-use crate::{logs, sources, workspace};
+use crate::model::{
+    Alert, Evidence, EvidenceContent, Fault, OpenAt, Plan, PlanText, Snapshot, State, Text, Time, alerts, sha256,
+};
+use crate::{git, logs, sources, workspace};
 
-pub enum Job {
-    /// Answers only if the look differs from the one with this stamp.
-    Look {
-        choice: Choice,
+pub enum BackgroundJob {
+    /// Answers only if the preferences differ from those with this stamp.
+    Preferences {
+        names: PreferenceNames,
         known: u64,
     },
-    Glimpse(Evidence),
+    Excerpt(Evidence),
     Head(Branch),
-    /// Writes a plan's review on `sheet`.
+    /// Writes a plan's review on `out`.
     Review {
         project: usize,
         snapshot: Arc<Snapshot>,
         plan: Plan,
         left_out: Vec<Text>,
-        sheet: Box<Sheet>,
+        out: Box<RichText>,
     },
     Report {
         snapshots: Vec<Arc<Snapshot>>,
         since: Option<Time>,
-        sheet: Box<Sheet>,
+        out: Box<RichText>,
     },
     Alerts(Vec<Arc<Snapshot>>),
     /// Fills in the text and hash.
     Revise {
         root: PathBuf,
-        revising: Revising,
+        edit: PlanEdit,
     },
 }
 
-pub enum Answer {
-    Look(Box<Look>),
-    Glimpse(Evidence, Option<String>),
+pub enum JobResult {
+    Preferences(Box<Preferences>),
+    Excerpt(Evidence, Option<String>),
     Head(Branch, Option<String>),
-    Review((usize, Text), Reviewed),
-    Report(Option<Time>, Arc<Sheet>),
+    Review((usize, Text), RenderedReview),
+    Report(Option<Time>, Arc<RichText>),
     Alerts(Vec<Alert>),
-    Revising(Revising),
+    PlanEdit(PlanEdit),
     Failed(String),
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
+pub enum PlanEditor {
+    TextBox,
+    /// `$EDITOR`.
+    External,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Branch {
     pub root: PathBuf,
     pub name: Text,
 }
 
-pub struct Reviewed {
-    /// The revision that the sheet shows.
+pub struct RenderedReview {
+    /// The revision that the text shows.
     pub content: Arc<PlanText>,
-    pub sheet: Arc<Sheet>,
+    pub text: Arc<RichText>,
 }
 
 /// A file of a plan that is about to be edited.
-pub struct Revising {
+pub struct PlanEdit {
     pub project: usize,
     pub plan: Text,
     pub file: PathBuf,
-    /// In `$EDITOR`, and not in place.
-    pub outside: bool,
+    pub editor: PlanEditor,
     pub hash: String,
     pub text: String,
 }
 
 /// Starts the thread. Of the jobs of one kind that are waiting, only the latest is done.
-pub fn spawn(config_folder: PathBuf, reply: impl Fn(Answer) + Send + 'static) -> Sender<Job> {
-    let (sender, jobs) = unbounded::<Job>();
+pub fn spawn(config_folder: PathBuf, reply: impl Fn(JobResult) + Send + 'static) -> Sender<BackgroundJob> {
+    let (sender, jobs) = unbounded::<BackgroundJob>();
     std::thread::spawn(move || {
         while let Ok(first) = jobs.recv() {
             let mut waiting = vec![first];
@@ -92,35 +100,37 @@ pub fn spawn(config_folder: PathBuf, reply: impl Fn(Answer) + Send + 'static) ->
     sender
 }
 
-impl Job {
-    pub fn run(self, config_folder: &Path) -> Option<Answer> {
+impl BackgroundJob {
+    pub fn run(self, config_folder: &Path) -> Option<JobResult> {
         Some(match self {
-            Job::Look { choice, known } => Answer::Look(Look::load(config_folder, &choice, known)?.into()),
-            Job::Glimpse(evidence) => {
-                let line = glimpse(&evidence.subject);
-                Answer::Glimpse(evidence, line)
+            BackgroundJob::Preferences { names, known } => {
+                JobResult::Preferences(Preferences::load(config_folder, &names, known)?.into())
             }
-            Job::Head(branch) => {
+            BackgroundJob::Excerpt(evidence) => {
+                let line = excerpt(&evidence.subject);
+                JobResult::Excerpt(evidence, line)
+            }
+            BackgroundJob::Head(branch) => {
                 let commit = git::head(&branch.root, &format!("refs/heads/{}", branch.name));
-                Answer::Head(branch, commit)
+                JobResult::Head(branch, commit)
             }
-            Job::Review { project, snapshot, plan, left_out, mut sheet } => {
+            BackgroundJob::Review { project, snapshot, plan, left_out, mut out } => {
                 let review = snapshot.review(&plan, &left_out);
-                sheets::review(&mut sheet, &plan, &review, &left_out);
-                Answer::Review((project, plan.id), Reviewed { content: review.content, sheet: sheet.into() })
+                plan_review::write_review(&mut out, &plan, &review, &left_out);
+                JobResult::Review((project, plan.id), RenderedReview { content: review.content, text: out.into() })
             }
-            Job::Report { snapshots, since, mut sheet } => {
+            BackgroundJob::Report { snapshots, since, mut out } => {
                 for (project, snapshot) in snapshots.iter().enumerate() {
-                    sheets::report(&mut sheet, project, snapshot, since);
+                    report::write_report(&mut out, project, snapshot, since);
                 }
-                Answer::Report(since, sheet.into())
+                JobResult::Report(since, out.into())
             }
-            Job::Alerts(snapshots) => {
-                Answer::Alerts(snapshots.iter().flat_map(|snapshot| all_alerts(snapshot)).collect())
+            BackgroundJob::Alerts(snapshots) => {
+                JobResult::Alerts(snapshots.iter().flat_map(|snapshot| all_alerts(snapshot)).collect())
             }
-            Job::Revise { root, revising } => match read_text(&root.join(&revising.file)) {
-                Ok((hash, text)) => Answer::Revising(Revising { hash, text, ..revising }),
-                Err(fault) => Answer::Failed(fault.in_file(revising.file).to_string()),
+            BackgroundJob::Revise { root, edit } => match read_text(&root.join(&edit.file)) {
+                Ok((hash, text)) => JobResult::PlanEdit(PlanEdit { hash, text, ..edit }),
+                Err(fault) => JobResult::Failed(fault.in_file(edit.file).to_string()),
             },
         })
     }
@@ -129,14 +139,18 @@ impl Job {
 /// With ids that tell one project's from another's.
 fn all_alerts(snapshot: &Snapshot) -> impl Iterator<Item = Alert> {
     let finished = !snapshot.has_work_left() && snapshot.count(State::Done) > 0;
-    let all = alerts(snapshot).into_iter().chain(finished.then(|| snapshot.finished_alert()));
-    all.map(|alert| Alert { id: format!("{} {}", snapshot.project.root.display(), alert.id), ..alert })
+    let mut all = alerts(snapshot);
+    if finished {
+        all.push(snapshot.finished_alert());
+    }
+    all.into_iter().map(|alert| Alert { id: format!("{} {}", snapshot.project.root.display(), alert.id), ..alert })
 }
 
 /// The line that failed, or else the last thing that was said.
-fn glimpse(subject: &EvidenceContent) -> Option<String> {
+fn excerpt(subject: &EvidenceContent) -> Option<String> {
     let (path, agent, landing) = match subject {
         EvidenceContent::File { path, within, landing } => {
+            // The viewer says why a file is refused, so no line is needed here.
             (logs::contained(within.as_ref()?, path).ok()?, None, *landing)
         }
         EvidenceContent::Output { path, agent, landing } => (path.clone(), *agent, *landing),

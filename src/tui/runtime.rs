@@ -1,22 +1,25 @@
 //! The loop around the pure [`App`]: drain the messages, carry out the effects, draw once.
 
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::bail;
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use crossterm::event::Event;
 use ratatui::layout::Size;
 
-use super::app::{App, Effect, Message, Tone};
-use super::jobs::{self, Job};
-use super::look::{Choice, Look};
+use super::app::{App, Tone};
+use super::jobs::BackgroundJob;
+use super::message::{Effect, Message};
+use super::preferences::{PreferenceNames, Preferences};
 use super::terminal::{Input, Terminal};
-use super::{viewer, views};
-use crate::engine::{self, EngineThread, EngineUpdate, Options};
+use super::theme::Colours;
+use super::{jobs, viewer};
+use crate::engine::{EngineThread, EngineUpdate, Options};
 use crate::model::{Evidence, one_line};
-use crate::{config, platform};
+use crate::{config, engine, platform};
 
 /// A project that loads within this time is on the first frame, with no progress bar flashing before it.
 const FIRST_FRAME: Duration = Duration::from_millis(25);
@@ -46,15 +49,15 @@ impl From<io::Error> for End {
 struct Runtime {
     app: App,
     terminal: Terminal,
-    sessions: Vec<EngineThread>,
-    viewer: viewer::Worker,
-    jobs: Sender<Job>,
+    engines: Vec<EngineThread>,
+    viewer: viewer::ViewerThread,
+    jobs: Sender<BackgroundJob>,
     inbox: Receiver<Wake>,
-    colour: bool,
+    colours: Colours,
     last_frame: Range<Instant>,
 }
 
-pub fn run(projects: Vec<Options>, file: Option<Evidence>) -> Result<()> {
+pub fn run(projects: Vec<Options>, file: Option<Evidence>) -> anyhow::Result<()> {
     let (sender, inbox) = unbounded();
     // Once the loop has ended nobody is listening, and that is no fault.
     let post = move |wake| _ = sender.send(wake);
@@ -62,41 +65,47 @@ pub fn run(projects: Vec<Options>, file: Option<Evidence>) -> Result<()> {
 
     let names: Vec<_> =
         projects.iter().map(|options| options.root.file_name().unwrap_or_default().to_string_lossy()).collect();
-    let mut sessions = Vec::new();
+    let mut engines = Vec::new();
     for (project, options) in projects.iter().enumerate() {
         let post = post.clone();
-        sessions.push(EngineThread::start(options.clone(), move |update| {
-            message(&post, Message::Session(project, update))
+        engines.push(EngineThread::start(options.clone(), move |update| {
+            message(&post, Message::Engine(project, update))
         })?);
     }
     let (settings, folder) = (config::user_settings()?, config::user_folder().unwrap_or_default());
-    let look =
-        Look::load(&folder, &Choice::of(&settings, projects.first().map(|first| &*first.root)), 0).unwrap_or_default();
+    let preferences =
+        Preferences::load(&folder, &PreferenceNames::of(&settings, projects.first().map(|first| &*first.root)), 0)
+            .unwrap_or_default();
     let (to_viewer, to_jobs) = (post.clone(), post.clone());
     let terminal = Terminal::open(move |input| post(Wake::Terminal(input)))?;
     let mut app = App::new(
         &names.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
         settings,
-        look,
+        preferences,
         terminal.size()?,
         platform::now(),
     );
-    app.actor = engine::actor();
+    app.cx.actor = engine::actor();
     let mut runtime = Runtime {
         app: file.into_iter().fold(app, App::viewing),
         terminal,
-        sessions,
-        viewer: viewer::Worker::spawn(move |reply| message(&to_viewer, Message::Viewer(reply))),
-        jobs: jobs::spawn(folder, move |answer| message(&to_jobs, Message::Answer(answer))),
+        engines,
+        viewer: viewer::ViewerThread::spawn(move |reply| message(&to_viewer, Message::Viewer(reply))),
+        jobs: jobs::spawn(folder, move |answer| message(&to_jobs, Message::JobDone(answer))),
         inbox,
         last_frame: Instant::now()..Instant::now(),
-        colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+        colours: if std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) {
+            Colours::On
+        } else {
+            Colours::Off
+        },
     };
     let end = runtime.serve();
     let Runtime { app, terminal, .. } = runtime;
-    // The terminal is given back while the sessions finish what they are doing.
+    // The terminal is given back while the engines finish what they are doing.
     drop(terminal);
     if let Some(toast) = app.toast.filter(|toast| toast.tone == Tone::Busy && !toast.progress.is_empty()) {
+        // With the terminal gone there is nobody to tell.
         let _ = writeln!(io::stderr(), "Finishing “{}”…", one_line(&toast.text));
     }
     match end {
@@ -108,7 +117,7 @@ pub fn run(projects: Vec<Options>, file: Option<Evidence>) -> Result<()> {
 impl Runtime {
     fn serve(&mut self) -> Result<(), End> {
         let patience = Instant::now() + FIRST_FRAME;
-        while self.app.is_loading()
+        while self.app.cx.is_loading()
             && let Ok(wake) = self.inbox.recv_deadline(patience)
         {
             self.take(wake)?;
@@ -130,15 +139,15 @@ impl Runtime {
         let mut due = Instant::now() + Duration::from_millis(1000 - platform::now().0.rem_euclid(1000) as u64);
         while let Ok(wake) = self.inbox.recv_deadline(due) {
             due = due.min(match &wake {
-                Wake::Message(Message::Answer(jobs::Answer::Alerts(_))) => due,
-                Wake::Message(Message::Session(_, EngineUpdate::Loading { .. } | EngineUpdate::Working { .. })) => {
+                Wake::Message(Message::JobDone(jobs::JobResult::Alerts(_))) => due,
+                Wake::Message(Message::Engine(_, EngineUpdate::Loading { .. } | EngineUpdate::Working { .. })) => {
                     self.last_frame.end + PROGRESS
                 }
-                Wake::Message(Message::Session(_, EngineUpdate::Snapshot(_))) if self.app.is_loading() => {
+                Wake::Message(Message::Engine(_, EngineUpdate::Snapshot(_))) if self.app.cx.is_loading() => {
                     self.last_frame.end
                 }
                 // Files that never stop changing get a fifth of this thread, and keys find it free.
-                Wake::Message(Message::Session(_, EngineUpdate::Snapshot(_))) => {
+                Wake::Message(Message::Engine(_, EngineUpdate::Snapshot(_))) => {
                     self.last_frame.end + 4 * (self.last_frame.end - self.last_frame.start)
                 }
                 _ => self.last_frame.end,
@@ -161,15 +170,15 @@ impl Runtime {
             Wake::Terminal(Input::Panicked) => return Err(End::Panicked),
         };
         let effects = self.app.update(message, platform::now());
-        effects.into_iter().try_for_each(|effect| self.apply_journalled(effect))
+        effects.into_iter().try_for_each(|effect| self.carry_out(effect))
     }
 
-    fn apply_journalled(&mut self, effect: Effect) -> Result<(), End> {
+    fn carry_out(&mut self, effect: Effect) -> Result<(), End> {
         match effect {
-            Effect::Order(project, order) => self.sessions[project].send(order),
+            Effect::Engine(project, command) => self.engines[project].send(command),
             Effect::Job(job) => self.jobs.send(job).map_err(|_| End::Panicked)?,
             Effect::Viewer(request) => self.viewer.send(request),
-            Effect::Outside(program) => {
+            Effect::External(program) => {
                 let message = match self.terminal.lend(|| program.run())? {
                     Ok(text) => text.map_or(Message::Tick, Message::Composed),
                     Err(error) => Message::Failed(format!("{error:#}")),
@@ -189,13 +198,13 @@ impl Runtime {
         let started = Instant::now();
         // The window may have changed while another program had the terminal.
         let size = self.terminal.size()?;
-        if size != self.app.size {
+        if size != self.app.cx.size {
             self.take(Wake::Message(Message::Resize(size)))?;
         }
-        self.app.prepare().into_iter().try_for_each(|effect| self.apply_journalled(effect))?;
+        self.app.prepare().into_iter().try_for_each(|effect| self.carry_out(effect))?;
         self.terminal.set_mouse(self.app.wants_mouse())?;
         self.terminal.set_title(self.app.title())?;
-        self.terminal.draw(|buffer| views::draw(&self.app, buffer, self.colour))?;
+        self.terminal.draw(|buffer| self.app.draw(buffer, self.colours))?;
         self.last_frame = started..Instant::now();
         Ok(())
     }

@@ -5,7 +5,6 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
 
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::cursor::Show;
@@ -16,11 +15,9 @@ use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, SetTitle, 
 use ratatui::backend::CrosstermBackend;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Size;
-use rustix::process::{Signal, getpgrp, kill_current_process_group};
-use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
-use signal_hook::iterator::Signals;
 
 use crate::model::one_line;
+use crate::platform::terminal::{self, JobControl, JobSignal};
 
 /// Buttons and the wheel only. crossterm's own command also asks for every movement, which would keep us awake.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
@@ -47,9 +44,7 @@ pub struct Terminal {
     screen: ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
     deliver: Deliver,
     reader: Option<JoinHandle<()>>,
-    /// Set by the signal handler itself, so that a Ctrl-C at a borrower can be forgotten before it is acted on.
-    interrupted: Arc<AtomicBool>,
-    terminated: Arc<AtomicBool>,
+    job_control: JobControl,
     mouse: bool,
     title: String,
 }
@@ -57,11 +52,13 @@ pub struct Terminal {
 impl Terminal {
     pub fn open(deliver: impl Fn(Input) + Send + Sync + 'static) -> io::Result<Terminal> {
         let deliver: Deliver = Arc::new(deliver);
-        let interrupted = forward_signals(deliver.clone())?;
-        let terminated = Arc::new(AtomicBool::new(false));
-        for signal in [SIGTERM, SIGHUP] {
-            signal_hook::flag::register(signal, terminated.clone())?;
-        }
+        let forward = deliver.clone();
+        let job_control = JobControl::watch(move |signal| match signal {
+            JobSignal::Continued => forward(Input::Continued),
+            // A Ctrl-C is meant for whoever has the terminal.
+            JobSignal::Interrupted if !TAKEN.load(SeqCst) => {}
+            JobSignal::Interrupted | JobSignal::Terminated => forward(Input::Ended),
+        })?;
         let (report, tell) = (std::panic::take_hook(), deliver.clone());
         std::panic::set_hook(Box::new(move |panic| {
             give_back();
@@ -73,8 +70,7 @@ impl Terminal {
             screen: ManuallyDrop::new(screen),
             deliver,
             reader: None,
-            interrupted,
-            terminated,
+            job_control,
             mouse: false,
             title: String::new(),
         };
@@ -122,7 +118,7 @@ impl Terminal {
     pub fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
         self.let_go()?;
         let result = borrower();
-        self.interrupted.store(false, SeqCst);
+        self.job_control.forget_interrupt();
         self.take()?;
         Ok(result)
     }
@@ -130,14 +126,7 @@ impl Terminal {
     /// Stops the whole job, as Ctrl-Z would outside raw mode, and returns once it is in the foreground again.
     pub fn suspend(&mut self) -> io::Result<()> {
         self.let_go()?;
-        kill_current_process_group(Signal::TSTP)?;
-        // `kill %1` continues us in the background, where taking the terminal would stop us before we could end.
-        while rustix::termios::tcgetpgrp(io::stdout())? != getpgrp() {
-            if self.terminated.load(SeqCst) {
-                return Err(io::ErrorKind::Interrupted.into());
-            }
-            thread::sleep(Duration::from_millis(50));
-        }
+        self.job_control.suspend()?;
         self.take()
     }
 
@@ -151,7 +140,8 @@ impl Terminal {
         give_back();
         if let Some(reader) = self.reader.take() {
             // The one way to wake crossterm's blocking read without typing.
-            signal_hook::low_level::raise(SIGWINCH)?;
+            terminal::announce_resize()?;
+            // The panic hook has reported a reader that panicked.
             reader.join().ok();
         }
         Ok(())
@@ -203,22 +193,4 @@ fn read_until_given_back(deliver: &dyn Fn(Input)) {
             Err(_) => return deliver(Input::Ended),
         }
     }
-}
-
-fn forward_signals(deliver: Deliver) -> io::Result<Arc<AtomicBool>> {
-    let interrupted = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGQUIT] {
-        signal_hook::flag::register(signal, interrupted.clone())?;
-    }
-    let (mut signals, unforgotten) = (Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGCONT])?, interrupted.clone());
-    thread::spawn(move || {
-        for signal in &mut signals {
-            match signal {
-                SIGCONT => deliver(Input::Continued),
-                SIGINT | SIGQUIT if !(TAKEN.load(SeqCst) && unforgotten.load(SeqCst)) => {}
-                _ => deliver(Input::Ended),
-            }
-        }
-    });
-    Ok(interrupted)
 }

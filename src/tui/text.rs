@@ -7,7 +7,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::look::glyphs::SPARKS;
+use super::theme::glyphs::SPARKS;
 use crate::model::one_line;
 
 /// The width of text that has no control characters, by the same rule as the screen's buffer.
@@ -75,12 +75,15 @@ pub fn wrap(line: &Line, room: usize, hang: usize) -> Vec<Line<'static>> {
                 let letters = word.trim_end_matches(' ');
                 let fits = |room| start(letters, room).len() == letters.len();
                 let left = room.saturating_sub(used);
-                let taken = match () {
-                    _ if fits(left) => word,
-                    _ if used > hang && fits(room - hang) => "",
+                let taken = if fits(left) {
+                    word
+                } else if used > hang && fits(room - hang) {
+                    ""
+                } else if used <= hang && start(word, left).is_empty() {
                     // A symbol wider than a whole row must still be got past.
-                    _ if used <= hang && start(word, left).is_empty() => word.graphemes(true).next().unwrap_or(word),
-                    _ => start(word, left),
+                    word.graphemes(true).next().unwrap_or(word)
+                } else {
+                    start(word, left)
                 };
                 append(&mut row, taken, style);
                 used += width(taken);

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::{App, Effect};
 use crate::model::{Alert, Time};
-use crate::tui::jobs::Job;
+use crate::tui::context::ScreenContext;
+use crate::tui::jobs::BackgroundJob;
+use crate::tui::message::Effect;
+use crate::tui::outbox::Outbox;
 
 /// A burst rings once, and what the operator has just done does not ring at all.
 const HUSH: Duration = Duration::from_secs(5);
@@ -22,26 +24,30 @@ pub struct Bell {
     pub hushed: Time,
 }
 
-impl App {
-    pub(super) fn ask_for_alerts(&mut self) {
-        if self.bell.due && !self.is_loading() && self.now.since(self.bell.searched) >= LOOK_EVERY {
-            (self.bell.due, self.bell.searched) = (false, self.now);
-            let snapshots = self.projects.iter().map(|watched| watched.snapshot.clone());
-            self.effects.push(Effect::Job(Job::Alerts(snapshots.collect())));
+impl Bell {
+    pub fn ask_for_alerts(&mut self, cx: &ScreenContext, outbox: &mut Outbox) {
+        if self.due && !cx.is_loading() && cx.now.since(self.searched) >= LOOK_EVERY {
+            (self.due, self.searched) = (false, cx.now);
+            outbox.effect(Effect::Job(BackgroundJob::Alerts(cx.snapshots().cloned().collect())));
         }
     }
 
-    pub(super) fn hear_alerts(&mut self, alerts: Vec<Alert>) {
-        let (now, known, mut news) = (self.now, self.bell.reasons.take(), false);
+    /// Takes the alerts that hold now, and says whether the time of any has come.
+    pub fn has_news(&mut self, alerts: Vec<Alert>, now: Time) -> bool {
+        let (known, mut news) = (self.reasons.take(), false);
         let reason = |Alert { id, patience, .. }| {
             let mut rings = known.as_ref().and_then(|known| known.get(&id).copied().unwrap_or(Some(now + patience)));
             news |= rings.take_if(|at| *at <= now).is_some();
             (id, rings)
         };
-        self.bell.reasons = Some(alerts.into_iter().map(reason).collect());
-        if news && self.settings().alerts.bell && now.since(self.bell.hushed) > HUSH {
-            self.bell.hushed = now;
-            self.effects.push(Effect::Ring);
+        self.reasons = Some(alerts.into_iter().map(reason).collect());
+        news
+    }
+
+    pub fn ring(&mut self, now: Time, outbox: &mut Outbox) {
+        if now.since(self.hushed) > HUSH {
+            self.hushed = now;
+            outbox.effect(Effect::Ring);
         }
     }
 }

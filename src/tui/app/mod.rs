@@ -1,120 +1,67 @@
-//! The state of the screen, and the pure function that changes it.
+//! What the screens share, and the routing of messages to them.
 //!
 //! The runtime gives [`App::update`] every message that is waiting, calls [`App::prepare`] once, carries out the
 //! [`Effect`]s and draws. Nothing here touches a file, a process, the terminal or the clock.
 
-mod act;
-mod arrange;
 mod bell;
-mod hints;
+mod changes;
+mod chrome;
 mod input;
-mod list;
-mod message;
-mod navigate;
-mod overlay;
-mod pick;
 mod prepare;
-mod projects;
-mod screen;
-mod wish;
+mod route;
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use ratatui::layout::Size;
 
-pub use arrange::{Grouping, Lens, Listing, Sort, TABS, Weight};
-pub use hints::Hint;
-pub use list::{List, Place, Row};
-pub use message::{Effect, Message, Outside};
-pub use overlay::{Dialog, Overlay, Prompt, Purpose, Shape};
-pub use pick::Picker;
-pub use prepare::{Background, Window};
-pub use projects::{Id, Item, Kind, Tally, Thing, Watched};
-pub use screen::{Page, Screen, Topic, Viewing};
-pub use wish::{Field, Wish};
-
-use super::commands::{Command, Context};
+use self::bell::Bell;
+use super::commands::KeyContext;
+use super::context::{OutputPane, OutputPlacement, ScreenContext};
+use super::dialogs::Dialog;
+use super::jobs::JobResult;
+use super::keymap::KeyPress;
 use super::layout::Panes;
-use super::look::{Look, Press};
-use super::sheets::Sheet;
-use super::viewer::Reply;
+use super::message::{Effect, ExternalProgram, Message};
+use super::outbox::Outbox;
+use super::preferences::Preferences;
+use super::projects::WatchedProject;
+use super::screens::list::ListScreen;
+use super::screens::stack::ScreenStack;
+use super::screens::viewer::ViewerScreen;
+use super::viewer::ViewerReply;
 use crate::engine::EngineUpdate;
-use crate::model::{Actor, Evidence, Settings, Snapshot, TaskKey, TaskView, Text, Time};
+use crate::model::{Evidence, Settings, Time};
 
 /// After this long without a key, the operator has been away.
 const AWAY: Duration = Duration::from_mins(20);
 
 #[derive(Default)]
 pub struct App {
-    pub now: Time,
-    pub size: Size,
-    pub look: Look,
-    /// The user's own settings, which hold until a project has loaded.
-    pub settings: Settings,
-    /// Who is at the keys. Inside one of our runs it is an agent, and may not approve.
-    pub actor: Actor,
-    pub projects: Vec<Watched>,
-    pub tally: Tally,
-
-    pub tab: Listing,
-    /// What has been opened over the tab, the latest last.
-    pub stack: Vec<Screen>,
-    pub overlay: Option<Overlay>,
-    pub lens: Lens,
-    pub marks: HashSet<(usize, TaskKey)>,
-    pub zoom: Zoom,
-    /// When the display was frozen.
-    pub paused: Option<Time>,
+    pub cx: ScreenContext,
     pub toast: Option<Toast>,
-    /// The keys so far of a binding that takes several.
-    pub chord: Vec<Press>,
-    /// When the operator last left the screen alone for long.
-    pub away_since: Option<Time>,
+    stack: ScreenStack,
+    dialog: Option<Box<dyn Dialog>>,
+    panes: Panes,
+    outbox: Outbox,
+    effects: Vec<Effect>,
 
-    // What `prepare` derives for the views.
-    pub panes: Panes,
-    pub list: List,
-    /// The page, or what is known about the list's selection.
-    pub sheet: Arc<Sheet>,
-    pub window: Option<Window>,
-    pub background: Background,
-
-    places: [Place; 7],
-    /// The unticked tasks of each plan.
-    left_out: HashMap<(usize, Text), Vec<Text>>,
-    /// Text that was typed and not yet used, by the title of its box.
-    drafts: HashMap<String, String>,
-    /// The draft that each order under way has used, by ticket.
-    sent: HashMap<u64, String>,
-    /// News that waits for the end of a pause.
-    held: Vec<Message>,
+    /// The user's own settings, which hold until a project has loaded.
+    user_settings: Settings,
     chosen_theme: Option<String>,
     mouse_toggled: bool,
-    stale: Stale,
+    /// The keys so far of a binding that takes several.
+    chord: Vec<KeyPress>,
     last_input: Time,
-    last_move: Time,
-    bell: bell::Bell,
+    /// When the display was frozen.
+    paused: Option<Time>,
+    /// News that waits for the end of a pause.
+    held: Vec<Message>,
+    /// The name of the draft that each change under way has used, by ticket.
+    sent_drafts: HashMap<u64, String>,
     tickets: u64,
-    effects: Vec<Effect>,
-}
-
-/// What must be worked out again before it is used.
-#[derive(Default)]
-struct Stale {
-    tally: bool,
-    /// The list's items point into old snapshots.
-    items: bool,
-    order: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Zoom {
-    #[default]
-    None,
-    List,
-    Side,
+    totals_are_stale: bool,
+    bell: Bell,
 }
 
 /// A line of feedback. Bad news stays until the next key; the rest fades.
@@ -134,51 +81,67 @@ pub enum Tone {
 }
 
 impl App {
-    pub fn new(projects: &[&str], settings: Settings, look: Look, size: Size, now: Time) -> App {
-        let projects = projects.iter().map(|name| Watched::new(name)).collect();
-        App { projects, settings, look, size, now, last_input: now, ..App::default() }
+    pub fn new(projects: &[&str], user_settings: Settings, preferences: Preferences, size: Size, now: Time) -> App {
+        let projects = projects.iter().map(|name| WatchedProject::new(name)).collect();
+        let cx = ScreenContext { projects, preferences, size, now, ..ScreenContext::default() };
+        App { cx, user_settings, last_input: now, ..App::default() }
     }
 
     /// Shows one file and nothing else.
     pub fn viewing(mut self, evidence: Evidence) -> App {
-        self.stack.push(Screen::Viewer(Viewing { about: None, pieces: vec![evidence], at: 0 }));
+        self.stack.push(Box::new(ViewerScreen::of_file(evidence)));
         self
     }
 
     pub fn update(&mut self, message: Message, now: Time) -> Vec<Effect> {
-        self.now = now;
+        self.cx.now = now;
+        self.receive(message);
+        self.empty_outbox();
+        std::mem::take(&mut self.effects)
+    }
+
+    fn receive(&mut self, message: Message) {
         match message {
             Message::Tick => {}
-            Message::Resize(size) => (self.size, self.stale.order) = (size, true),
+            Message::Resize(size) => {
+                self.cx.size = size;
+                self.stack.lists_mut().for_each(ListScreen::resized);
+            }
             Message::Input(event) => self.input(event),
             message if self.waits_for_pause(&message) => {
                 self.held.retain(|earlier| !message.supersedes(earlier));
                 self.held.push(message);
             }
-            Message::Session(project, update) => self.hear(project, update),
-            Message::Answer(answer) => self.answered(answer),
-            Message::Viewer(Reply::Page(page)) => {
-                if let Some(window) = self.window.as_mut().filter(|window| window.ticket == page.ticket) {
-                    window.page = Some(page);
+            Message::Engine(project, update) => self.engine_update(project, update),
+            Message::JobDone(result) => self.job_done(result),
+            Message::Viewer(ViewerReply::Screenful(screenful)) => {
+                if let Some(output) = self.cx.output.as_mut().filter(|output| output.ticket == screenful.ticket) {
+                    output.screenful = Some(screenful);
                 }
             }
-            Message::Viewer(Reply::Copy(text)) => self.copy(text),
-            Message::Viewer(Reply::Pager(file)) => self.effects.push(Effect::Outside(Outside::Pager(file))),
-            Message::Composed(text) => self.composed(&text),
+            Message::Viewer(ViewerReply::Copy(text)) => self.copy(text),
+            Message::Viewer(ViewerReply::Pager(file)) => {
+                self.effects.push(Effect::External(ExternalProgram::Pager(file)))
+            }
+            Message::Composed(text) => {
+                if let Some(dialog) = &mut self.dialog {
+                    dialog.composed(&text, &mut self.outbox);
+                }
+            }
             Message::Failed(why) => self.say(Tone::Failed, why),
         }
-        std::mem::take(&mut self.effects)
     }
 
-    fn hear(&mut self, project: usize, update: EngineUpdate) {
-        let watched = &mut self.projects[project];
+    fn engine_update(&mut self, project: usize, update: EngineUpdate) {
+        let watched = &mut self.cx.projects[project];
         match update {
             EngineUpdate::Loading { done, total } => watched.loading = watched.loading.and(Some((done, total))),
             EngineUpdate::Died(why) => (watched.died, watched.loading) = (Some(why), None),
             EngineUpdate::Snapshot(snapshot) => {
-                watched.take(snapshot, self.now);
+                watched.take(snapshot, self.cx.now);
                 self.bell.due = true;
-                self.stale = Stale { tally: true, items: true, order: true };
+                self.totals_are_stale = true;
+                self.stack.lists_mut().for_each(ListScreen::snapshot_changed);
             }
             EngineUpdate::Working { done, total } => {
                 if let Some(toast) = self.toast.as_mut().filter(|toast| toast.tone == Tone::Busy && done > 0) {
@@ -189,12 +152,32 @@ impl App {
         }
     }
 
+    fn job_done(&mut self, result: JobResult) {
+        self.stack.top_mut().job_done(&result, &self.cx, &mut self.outbox);
+        let results = &mut self.cx.results;
+        match result {
+            JobResult::Preferences(preferences) => self.cx.preferences = *preferences,
+            JobResult::Excerpt(evidence, line) => results.excerpt.set(evidence, line),
+            JobResult::Head(branch, commit) => results.head.set(branch, commit),
+            JobResult::Review(plan, review) => results.review.set(plan, review),
+            JobResult::Report(since, text) => results.report.set(since, text),
+            JobResult::Alerts(alerts) => {
+                let wanted = self.settings().alerts.bell;
+                if self.bell.has_news(alerts, self.cx.now) && wanted {
+                    self.bell.ring(self.cx.now, &mut self.outbox);
+                }
+            }
+            JobResult::PlanEdit(edit) => self.edit_plan(edit),
+            JobResult::Failed(why) => self.say(Tone::Failed, why),
+        }
+    }
+
     fn waits_for_pause(&self, message: &Message) -> bool {
-        let beside_list = |window: &Window| window.page.is_some() && !window.full;
+        let is_beside = |output: &OutputPane| output.screenful.is_some() && output.placement == OutputPlacement::Beside;
         self.paused.is_some()
             && match message {
-                Message::Session(_, EngineUpdate::Snapshot(_)) => true,
-                Message::Viewer(Reply::Page(_)) => self.window.as_ref().is_some_and(beside_list),
+                Message::Engine(_, EngineUpdate::Snapshot(_)) => true,
+                Message::Viewer(ViewerReply::Screenful(_)) => self.cx.output.as_ref().is_some_and(is_beside),
                 _ => false,
             }
     }
@@ -202,12 +185,12 @@ impl App {
     fn unpause(&mut self) {
         self.paused = None;
         for message in std::mem::take(&mut self.held) {
-            self.effects = self.update(message, self.now);
+            self.receive(message);
         }
     }
 
     fn say(&mut self, tone: Tone, text: impl Into<String>) {
-        self.toast = Some(Toast { text: text.into(), tone, progress: String::new(), at: self.now });
+        self.toast = Some(Toast { text: text.into(), tone, progress: String::new(), at: self.cx.now });
     }
 
     fn copy(&mut self, text: String) {
@@ -217,28 +200,17 @@ impl App {
     }
 
     fn idle(&self) -> Duration {
-        self.now.since(self.last_input)
+        self.cx.now.since(self.last_input)
     }
 
-    pub fn is_away(&self) -> bool {
-        self.idle() > AWAY && !self.projects.is_empty()
+    fn is_away(&self) -> bool {
+        self.idle() > AWAY && !self.cx.projects.is_empty()
     }
 
-    /// Something is unread, not understood or no longer watched, so there may be more going on than is shown.
-    pub fn is_partly_blind(&self) -> bool {
-        let blind = |watched: &Watched| watched.staleness(self.now).is_some() || !watched.snapshot.problems.is_empty();
-        let dead = |watched: &Watched| watched.snapshot.autopilot.as_ref().is_some_and(|pilot| !pilot.alive);
-        self.projects.iter().any(|watched| blind(watched) || dead(watched)) || !self.tally.unknown_words.is_empty()
-    }
-
-    pub fn is_loading(&self) -> bool {
-        self.projects.iter().any(|watched| watched.loading.is_some())
-    }
-
-    /// The settings that decide the look: the first project's, which include the user's.
-    pub fn settings(&self) -> &Settings {
-        let loaded = self.projects.first().filter(|watched| watched.loading.is_none() && watched.died.is_none());
-        loaded.map_or(&self.settings, |watched| watched.snapshot.settings())
+    /// The settings that decide the theme and keymap: the first project's, which include the user's.
+    fn settings(&self) -> &Settings {
+        let loaded = self.cx.projects.first().filter(|watched| watched.loading.is_none() && watched.died.is_none());
+        loaded.map_or(&self.user_settings, |watched| watched.snapshot.settings())
     }
 
     pub fn wants_mouse(&self) -> bool {
@@ -247,51 +219,16 @@ impl App {
 
     /// The window's title, which counts what needs the operator so that a tab bar shows it.
     pub fn title(&self) -> String {
-        let count = if self.tally.needing > 0 { format!("({}) ", self.tally.needing) } else { String::new() };
-        let names = self.projects.iter().map(|watched| watched.name.as_str());
+        let count = if self.cx.totals.needing > 0 { format!("({}) ", self.cx.totals.needing) } else { String::new() };
+        let names = self.cx.projects.iter().map(|watched| watched.name.as_str());
         format!("{count}{}", names.chain(["swarmdeck"]).collect::<Vec<_>>().join(" - "))
     }
 
-    pub fn snapshot(&self, item: Item) -> &Snapshot {
-        &self.projects[item.project()].snapshot
-    }
-
-    pub fn thing(&self, item: Item) -> Thing<'_> {
-        item.within(self.snapshot(item))
-    }
-
-    pub fn id(&self, item: Item) -> Id {
-        item.id(self.snapshot(item))
-    }
-
-    pub fn find(&self, id: &Id) -> Option<Item> {
-        id.find(&self.projects[id.project()].snapshot)
-    }
-
-    /// The task that an item is, or is about.
-    pub fn entry(&self, item: Item) -> Option<&TaskView> {
-        let snapshot = self.snapshot(item);
-        item.task(snapshot).map(|task| &snapshot.tasks[task.index()])
-    }
-
-    pub fn is_marked(&self, item: Item) -> bool {
-        let marked = |task: &TaskView| self.marks.contains(&(item.project(), task.key()));
-        !self.marks.is_empty() && item.kind == Kind::Task && self.entry(item).is_some_and(marked)
-    }
-
-    /// The key that runs a command on this screen, for use in a sentence.
-    pub fn key(&self, command: Command) -> String {
-        let keymap = &self.look.keymap;
-        let through_palette = || format!("{}{}", keymap.keys(Command::Palette).concat(), command.spec().name);
-        keymap.keys(command).into_iter().next().unwrap_or_else(through_palette)
-    }
-
     /// What has the keyboard.
-    pub fn context(&self) -> Context {
-        match self.overlay {
-            Some(Overlay::Dialog(_)) => Context::Dialog,
-            Some(_) => Context::Typing,
-            None => self.screen_context(),
+    fn key_context(&self) -> KeyContext {
+        match &self.dialog {
+            Some(dialog) => dialog.key_context(),
+            None => self.stack.top().key_context(&self.cx),
         }
     }
 }

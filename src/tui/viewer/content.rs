@@ -1,4 +1,4 @@
-//! Opens an exhibit as whatever it turns out to be.
+//! Opens a piece of evidence as whatever it turns out to be.
 
 use std::io::{self, Write};
 
@@ -15,7 +15,14 @@ use crate::model::{EvidenceContent, OpenAt, one_line};
 use crate::verify::Scope;
 use crate::{agents, git};
 
-pub enum Content {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rendering {
+    Readable,
+    /// A transcript, table or picture is shown as the bytes that it is.
+    Raw,
+}
+
+pub enum ViewerContent {
     /// Text that we made up for the purpose lies in a temporary file, and is read like any log.
     Text {
         reader: Box<Reader>,
@@ -28,41 +35,41 @@ pub enum Content {
     Missing(String),
 }
 
-impl Content {
-    /// With `raw`, a transcript, table or picture is shown as the bytes that it is.
-    pub fn open(subject: &EvidenceContent, raw: bool, size: Size) -> Content {
-        try_open(subject, raw, size).unwrap_or_else(|error| {
+impl ViewerContent {
+    pub fn open(subject: &EvidenceContent, rendering: Rendering, size: Size) -> ViewerContent {
+        try_open(subject, rendering, size).unwrap_or_else(|error| {
             let why = one_line(&format!("{error:#}")).into();
             let missing = error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::NotFound);
             if missing && !matches!(subject, EvidenceContent::Diff { .. }) {
-                Content::Missing(why)
+                ViewerContent::Missing(why)
             } else {
-                Content::Refused(why)
+                ViewerContent::Refused(why)
             }
         })
     }
 }
 
-fn try_open(subject: &EvidenceContent, raw: bool, size: Size) -> Result<Content> {
-    let read = |log, errors: &Regex, landing, made| Content::Text {
+fn try_open(subject: &EvidenceContent, rendering: Rendering, size: Size) -> Result<ViewerContent> {
+    let read = |log, errors: &Regex, landing, made| ViewerContent::Text {
         reader: Box::new(Reader::new(log, errors.clone(), landing, size)),
         _made: made,
     };
-    let made_up = |text: String, errors: &Regex, landing| -> Result<Content> {
+    let made_up = |text: String, errors: &Regex, landing| -> Result<ViewerContent> {
         let mut file = NamedTempFile::with_prefix("swarmdeck-")?;
         file.write_all(text.as_bytes())?;
         Ok(read(Log::open(file.path(), None)?, errors, landing, Some(file)))
     };
+    let readable = rendering == Rendering::Readable;
     match subject {
         EvidenceContent::Output { path, agent, landing } => {
-            let log = Log::open(path, None)?.with_renderer(agents::renderer(agent.filter(|_| !raw)));
+            let log = Log::open(path, None)?.with_renderer(agents::renderer(if readable { *agent } else { None }));
             Ok(read(log, logs::errors(), *landing, None))
         }
         EvidenceContent::File { path, within, landing } => {
             let log = Log::open(path, within.as_deref())?;
-            if !raw && let Some(picture) = Picture::read(&log)? {
-                Ok(Content::Picture(picture))
-            } else if !raw && let Some(table) = probes::table(&log) {
+            if readable && let Some(picture) = Picture::read(&log)? {
+                Ok(ViewerContent::Picture(picture))
+            } else if readable && let Some(table) = probes::table(&log) {
                 let landing = if *landing == OpenAt::FirstError { *landing } else { OpenAt::Line(1) };
                 made_up(table, &Regex::new(probes::FAILED)?, landing)
             } else {

@@ -1,4 +1,4 @@
-//! The evidence viewer. All file work happens on the [`Worker`]'s thread; the screen keeps only the latest [`Page`].
+//! The evidence viewer. All file work happens on the [`ViewerThread`]'s thread; the screen keeps only the latest [`Screenful`].
 
 mod content;
 mod diff;
@@ -9,19 +9,20 @@ mod reader;
 mod rows;
 #[cfg(test)]
 mod tests;
-mod window;
 mod worker;
+mod wrapped_log;
 
 use std::path::PathBuf;
 
-pub use page::{Page, Styles};
+pub use page::{Screenful, ViewerStyles};
 use ratatui::layout::Size;
-pub use worker::Worker;
+pub use worker::ViewerThread;
 
 use crate::model::Evidence;
+use crate::tui::direction::Direction;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Request {
+pub enum ViewerRequest {
     /// The latest one wins. Its pages carry `ticket`, and fill an area of `size`.
     Open {
         ticket: u64,
@@ -29,12 +30,12 @@ pub enum Request {
         size: Size,
     },
     Resize(Size),
-    Do(Motion),
+    Do(ViewerAction),
     Close,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Motion {
+pub enum ViewerAction {
     /// By rows; down is positive.
     Scroll(i32),
     Page(i32),
@@ -46,7 +47,7 @@ pub enum Motion {
     /// An empty pattern repeats the last search.
     Search {
         pattern: String,
-        backwards: bool,
+        direction: Direction,
     },
     /// In the direction of the last search.
     NextMatch,
@@ -65,8 +66,8 @@ pub enum Motion {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Reply {
-    Page(Page),
+pub enum ViewerReply {
+    Screenful(Screenful),
     /// The lines on screen, for the clipboard.
     Copy(String),
     /// A file for `$PAGER`, which lasts until something else is opened. It may hold colour codes.

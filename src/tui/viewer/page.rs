@@ -8,21 +8,21 @@ use ratatui::widgets::{Paragraph, Widget, Wrap};
 
 use super::picture::Drawing;
 use super::rows::FOUND;
-use crate::tui::look::glyphs::CURSOR;
+use crate::tui::theme::glyphs::CURSOR;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Page {
+pub struct Screenful {
     pub ticket: u64,
     pub title: String,
     /// What just happened, then where in the file this is.
     pub status: String,
-    /// Something is at work that [`Motion::Cancel`](super::Motion::Cancel) would stop.
+    /// Something is at work that [`ViewerAction::Cancel`](super::ViewerAction::Cancel) would stop.
     pub searching: bool,
     pub(super) body: Body,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Styles {
+pub struct ViewerStyles {
     pub muted: Style,
     pub accent: Style,
     pub failed: Style,
@@ -37,13 +37,13 @@ pub(super) enum Body {
     Remark(&'static str),
     /// Why it was not opened.
     Refusal(String),
-    Text(Sheet),
+    Text(TextBlock),
     Picture(Drawing),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Sheet {
-    pub rows: Vec<SheetRow>,
+pub(super) struct TextBlock {
+    pub rows: Vec<TextRow>,
     /// The width of the line numbers and their gap; 0 when they are off.
     pub gutter: u16,
     pub sideways: u16,
@@ -52,7 +52,7 @@ pub(super) struct Sheet {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct SheetRow {
+pub(super) struct TextRow {
     pub text: Line<'static>,
     pub number: Option<u64>,
     pub error: bool,
@@ -70,8 +70,8 @@ pub(super) fn text_size(size: Size, gutter: u16) -> Size {
     Size::new(size.width.saturating_sub(gutter + 2), size.height)
 }
 
-impl Page {
-    pub fn render(&self, area: Rect, buf: &mut Buffer, styles: &Styles) {
+impl Screenful {
+    pub fn render(&self, area: Rect, buf: &mut Buffer, styles: &ViewerStyles) {
         let area = area.intersection(buf.area);
         let mut say = |text: &str, style| {
             let inset = area.intersection(Rect { x: area.x + 1, ..area });
@@ -81,14 +81,14 @@ impl Page {
             Body::Blank => {}
             Body::Remark(text) => say(text, styles.muted),
             Body::Refusal(text) => say(text, styles.failed),
-            Body::Text(sheet) => sheet.render(area, buf, styles),
+            Body::Text(block) => block.render(area, buf, styles),
             Body::Picture(drawing) => drawing.render(area, buf),
         }
     }
 }
 
-impl Sheet {
-    fn render(&self, area: Rect, buf: &mut Buffer, styles: &Styles) {
+impl TextBlock {
+    fn render(&self, area: Rect, buf: &mut Buffer, styles: &ViewerStyles) {
         let width = text_size(area.as_size(), self.gutter).width;
         if width == 0 {
             return;

@@ -81,8 +81,11 @@ impl Picture {
 
 /// The size of a cell, which the kernel knows if the terminal has told it.
 fn font() -> Option<FontSize> {
-    let window = rustix::termios::tcgetwinsize(std::io::stdout()).ok()?;
-    let (width, height) = (window.ws_xpixel.checked_div(window.ws_col)?, window.ws_ypixel.checked_div(window.ws_row)?);
+    let terminal_size = crate::platform::terminal::window_size()?;
+    let (width, height) = (
+        terminal_size.pixels_across.checked_div(terminal_size.columns)?,
+        terminal_size.pixels_down.checked_div(terminal_size.rows)?,
+    );
     (width > 0 && height > 0).then(|| FontSize::new(width, height))
 }
 

@@ -14,7 +14,7 @@ use crate::tui::text::{width, wrap};
 pub const FOUND: Modifier = Modifier::RAPID_BLINK;
 const TAB: usize = 8;
 
-pub struct Row {
+pub struct LogRow {
     pub text: Line<'static>,
     /// It begins a line that reports an error.
     pub error: bool,
@@ -22,7 +22,7 @@ pub struct Row {
     pub diagnostic: bool,
 }
 
-impl Row {
+impl LogRow {
     /// The column of its first match.
     pub fn found(&self) -> Option<usize> {
         let at = self.text.spans.iter().position(|span| span.style.add_modifier.contains(FOUND))?;
@@ -30,16 +30,16 @@ impl Row {
     }
 }
 
-pub struct Layout<'a> {
+pub struct RowLayout<'a> {
     pub wrap_at: Option<u16>,
     pub search: Option<&'a Regex>,
     pub filter: Option<&'a Regex>,
     pub errors: &'a Regex,
 }
 
-impl Layout<'_> {
+impl RowLayout<'_> {
     /// At least one row. Through a lens, `raw` may be many lines.
-    pub fn rows(&self, raw: &[u8]) -> Vec<Row> {
+    pub fn rows(&self, raw: &[u8]) -> Vec<LogRow> {
         let text = logs::coloured(raw);
         let text = text.strip_suffix('\n').unwrap_or(&text);
         let mut lines: Vec<(Line, String)> = text.split('\n').map(parse).collect();
@@ -57,7 +57,7 @@ impl Layout<'_> {
                 Some(room) => wrap(&line, room, indent.min(room / 3)),
                 None => vec![line],
             };
-            let row = |(at, text)| Row { text, error: error && at == 0, diagnostic: diagnostic && at == 0 };
+            let row = |(at, text)| LogRow { text, error: error && at == 0, diagnostic: diagnostic && at == 0 };
             rows.extend(parts.into_iter().enumerate().map(row));
         }
         rows

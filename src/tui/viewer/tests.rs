@@ -17,9 +17,9 @@ const SIZE: Size = Size::new(60, 6);
 
 struct Viewer {
     dir: tempfile::TempDir,
-    worker: Worker,
-    replies: Receiver<Reply>,
-    page: Page,
+    worker: ViewerThread,
+    replies: Receiver<ViewerReply>,
+    page: Screenful,
 }
 
 impl Viewer {
@@ -27,10 +27,10 @@ impl Viewer {
         let dir = tempfile::tempdir().unwrap();
         fs::write(dir.path().join(name), content).unwrap();
         let (sender, replies) = crossbeam_channel::unbounded();
-        let worker = Worker::spawn(move |reply| drop(sender.send(reply)));
+        let worker = ViewerThread::spawn(move |reply| drop(sender.send(reply)));
         let evidence = Evidence { label: name.into(), subject: subject(dir.path().join(name)) };
-        worker.send(Request::Open { ticket: 1, evidence, size: SIZE });
-        Viewer { dir, worker, replies, page: Page::default() }
+        worker.send(ViewerRequest::Open { ticket: 1, evidence, size: SIZE });
+        Viewer { dir, worker, replies, page: Screenful::default() }
     }
 
     fn of(content: impl AsRef<[u8]>, landing: OpenAt) -> Viewer {
@@ -46,18 +46,22 @@ impl Viewer {
         self
     }
 
-    fn act(&mut self, motion: Motion) -> &mut Viewer {
-        self.worker.send(Request::Do(motion));
+    fn act(&mut self, motion: ViewerAction) -> &mut Viewer {
+        self.worker.send(ViewerRequest::Do(motion));
         self
     }
 
     fn search(&mut self, pattern: &str) -> &mut Viewer {
-        self.act(Motion::Search { pattern: pattern.into(), backwards: false })
+        self.act(ViewerAction::Search { pattern: pattern.into(), direction: Direction::Forwards })
     }
 
     fn buffer(&self) -> Buffer {
         let mut buffer = Buffer::empty(Rect::from((Default::default(), SIZE)));
-        self.page.render(buffer.area, &mut buffer, &Styles { found: Style::new().reversed(), ..Styles::default() });
+        self.page.render(
+            buffer.area,
+            &mut buffer,
+            &ViewerStyles { found: Style::new().reversed(), ..ViewerStyles::default() },
+        );
         buffer
     }
 
@@ -74,7 +78,7 @@ impl Viewer {
     fn see(&mut self, text: &str) -> &mut Viewer {
         while !self.text().contains(text) {
             match self.replies.recv_timeout(Duration::from_secs(60)) {
-                Ok(Reply::Page(page)) => self.page = page,
+                Ok(ViewerReply::Screenful(page)) => self.page = page,
                 _ => panic!("no {text:?} in:\n{}", self.text()),
             }
         }
@@ -90,8 +94,8 @@ fn numbered(lines: usize) -> String {
 fn it_follows_until_scrolled_and_then_counts_new_lines() {
     let mut viewer = Viewer::of(numbered(100), OpenAt::End);
     viewer.see(" line 100\n[│││││┃] following").append("half").see(" half\n").append(" done\n").see(" half done\n[");
-    viewer.act(Motion::Scroll(-1)).see(" line 100\n[").append("a\nb\nc\n").see(" line 100\n[│││││┃] 3 new lines");
-    viewer.act(Motion::Page(9)).see(" c\n[│││││┃] following").act(Motion::Top).see(" line 1\n line 2\n");
+    viewer.act(ViewerAction::Scroll(-1)).see(" line 100\n[").append("a\nb\nc\n").see(" line 100\n[│││││┃] 3 new lines");
+    viewer.act(ViewerAction::Page(9)).see(" c\n[│││││┃] following").act(ViewerAction::Top).see(" line 1\n line 2\n");
 }
 
 #[test]
@@ -117,34 +121,37 @@ fn colours_are_kept_and_a_search_sees_through_them() {
         (8..16).filter(|&x| buffer[(x, 0)].modifier == Modifier::REVERSED).collect::<Vec<_>>(),
         [9, 10, 11, 12, 13, 14]
     );
-    viewer.act(Motion::NextMatch).see("▌Needle two").act(Motion::NextMatch).see("wrapped to the start");
-    viewer.act(Motion::PreviousMatch).see("▌Needle two").see("wrapped to the end");
+    viewer.act(ViewerAction::NextMatch).see("▌Needle two").act(ViewerAction::NextMatch).see("wrapped to the start");
+    viewer.act(ViewerAction::PreviousMatch).see("▌Needle two").see("wrapped to the end");
     viewer.search("NEEDLE").see("no match for NEEDLE").search("(").see("not a regular expression: unclosed group");
 }
 
 #[test]
 fn a_filter_keeps_the_real_line_numbers_and_limits_the_search() {
     let mut viewer = Viewer::of(numbered(60_000), OpenAt::End);
-    viewer.act(Motion::ToggleNumbers).act(Motion::Filter("0000$".into()));
+    viewer.act(ViewerAction::ToggleNumbers).act(ViewerAction::Filter("0000$".into()));
     viewer.see(" 10000 line 10000\n 20000 line 20000\n").search("line 3").see("▌30000 line 30000");
-    viewer.act(Motion::Filter("absent".into())).see("No line matches");
-    viewer.act(Motion::Filter(String::new())).act(Motion::End).see(" 59999 line 59999\n 60000 line 60000\n");
+    viewer.act(ViewerAction::Filter("absent".into())).see("No line matches");
+    viewer
+        .act(ViewerAction::Filter(String::new()))
+        .act(ViewerAction::End)
+        .see(" 59999 line 59999\n 60000 line 60000\n");
 }
 
 #[test]
 fn errors_are_marked_on_the_scrollbar_and_visited_in_turn() {
     let text = format!("ERROR expected\n{0}{0}error[E0308]: mismatched types\n{0}", numbered(100));
     let mut viewer = Viewer::of(text, OpenAt::FirstError);
-    viewer.see("▌error[E0308]").see("[━││█").act(Motion::NextError).see("▌ERROR expected");
-    viewer.act(Motion::PreviousError).see("▌error[E0308]");
+    viewer.see("▌error[E0308]").see("[━││█").act(ViewerAction::NextError).see("▌ERROR expected");
+    viewer.act(ViewerAction::PreviousError).see("▌error[E0308]");
 }
 
 #[test]
 fn a_match_far_along_a_huge_line_is_brought_into_view_wrapped_or_not() {
     let mut viewer = Viewer::of(format!("{0}needle{0} end", "x".repeat((3 << 20) + 5000)), OpenAt::End);
-    viewer.see("end").search("needle").see("needle").act(Motion::ToggleWrap);
-    assert!(viewer.act(Motion::ToggleNumbers).see("▌  1 xxx").text().contains("needle"));
-    viewer.act(Motion::End).see("following").act(Motion::NextMatch).see("needle");
+    viewer.see("end").search("needle").see("needle").act(ViewerAction::ToggleWrap);
+    assert!(viewer.act(ViewerAction::ToggleNumbers).see("▌  1 xxx").text().contains("needle"));
+    viewer.act(ViewerAction::End).see("following").act(ViewerAction::NextMatch).see("needle");
 }
 
 #[test]
@@ -156,8 +163,8 @@ fn a_terabyte_opens_at_its_end_and_a_search_of_it_can_be_cancelled() {
         EvidenceContent::File { path, within: None, landing: OpenAt::End }
     });
     viewer.see(" the \u{fffd} end\n").see("1.0 TiB").search("absent").see("searching at 0%");
-    assert!(!viewer.act(Motion::Cancel).see("cancelled").page.searching);
-    viewer.act(Motion::Filter("absent".into())).see("filtering").act(Motion::Cancel).see("end\n");
+    assert!(!viewer.act(ViewerAction::Cancel).see("cancelled").page.searching);
+    viewer.act(ViewerAction::Filter("absent".into())).see("filtering").act(ViewerAction::Cancel).see("end\n");
 }
 
 #[test]
@@ -167,7 +174,7 @@ fn an_agents_stream_reads_as_a_transcript_until_raw_is_asked_for() {
     let output = |path| EvidenceContent::Output { path, agent: Some(Agent::Claude), landing: OpenAt::End };
     let mut viewer = Viewer::with("a.log", stream, output);
     viewer.see(" First\n then \"second\"\n\n").search("n \"sec").see("▌then").search("assistant").see("no match");
-    viewer.act(Motion::ToggleRaw).see("stream_event");
+    viewer.act(ViewerAction::ToggleRaw).see("stream_event");
 }
 
 #[test]
@@ -184,13 +191,13 @@ fn a_picture_is_drawn_and_no_size_is_too_small() {
     image::RgbImage::from_pixel(400, 200, image::Rgb([200, 0, 0])).write_to(&mut png, image::ImageFormat::Png).unwrap();
     for (content, seen) in [(png.get_ref().as_slice(), "400 × 200"), ("語\t語\n".as_bytes(), "語")] {
         let mut viewer = Viewer::of(content, OpenAt::End);
-        viewer.see(seen).act(Motion::ToggleNumbers);
+        viewer.see(seen).act(ViewerAction::ToggleNumbers);
         for (width, height) in [(0, 0), (1, 1), (3, 0), (0, 3), (7, 1)] {
-            viewer.worker.send(Request::Resize(Size::new(width, height)));
-            viewer.act(Motion::Page(-1)).act(Motion::Sideways(1)).act(Motion::Copy);
-            while let Reply::Page(page) = viewer.replies.recv().unwrap() {
+            viewer.worker.send(ViewerRequest::Resize(Size::new(width, height)));
+            viewer.act(ViewerAction::Page(-1)).act(ViewerAction::Sideways(1)).act(ViewerAction::Copy);
+            while let ViewerReply::Screenful(page) = viewer.replies.recv().unwrap() {
                 let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
-                page.render(buffer.area, &mut buffer, &Styles::default());
+                page.render(buffer.area, &mut buffer, &ViewerStyles::default());
             }
         }
     }

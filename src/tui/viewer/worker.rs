@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use ratatui::layout::Size;
 
-use super::content::Content;
+use super::content::{Rendering, ViewerContent};
 use super::page::Body;
-use super::{Motion, Page, Reply, Request};
+use super::{Screenful, ViewerAction, ViewerReply, ViewerRequest};
 use crate::model::{Evidence, one_line};
 
 /// How often the open file is looked at. Looking works on every kind of mount, which events do not.
@@ -17,104 +17,123 @@ const LOOK_EVERY: Duration = Duration::from_millis(200);
 const PARTING: Duration = Duration::from_secs(2);
 
 /// The thread ends when this is dropped.
-pub struct Worker {
-    requests: Sender<Request>,
+pub struct ViewerThread {
+    requests: Sender<ViewerRequest>,
     /// Disconnects once the thread has removed its temporary files.
     ended: Receiver<()>,
 }
 
-impl Worker {
-    pub fn spawn(on_reply: impl Fn(Reply) + Send + 'static) -> Worker {
+impl ViewerThread {
+    pub fn spawn(on_reply: impl Fn(ViewerReply) + Send + 'static) -> ViewerThread {
         let (sender, requests) = crossbeam_channel::unbounded();
         let (alive, ended) = crossbeam_channel::bounded(0);
         std::thread::spawn(move || {
             serve(&requests, &on_reply);
             drop(alive);
         });
-        Worker { requests: sender, ended }
+        ViewerThread { requests: sender, ended }
     }
 
-    pub fn send(&self, request: Request) {
+    pub fn send(&self, request: ViewerRequest) {
+        // The thread ends early only by a panic, which ends the screen too.
         let _ = self.requests.send(request);
     }
 }
 
-impl Drop for Worker {
+impl Drop for ViewerThread {
     fn drop(&mut self) {
-        // Hanging up ends the thread.
+        // Hanging up ends the thread. One that overstays is left behind.
         self.requests = crossbeam_channel::bounded(0).0;
         let _ = self.ended.recv_timeout(PARTING);
     }
 }
 
-fn serve(requests: &Receiver<Request>, reply: &dyn Fn(Reply)) {
-    let mut open: Option<Viewing> = None;
+fn serve(requests: &Receiver<ViewerRequest>, reply: &dyn Fn(ViewerReply)) {
+    let mut open: Option<OpenEvidence> = None;
     loop {
         let first = match &open {
-            Some(viewing) if viewing.has_work() => requests.recv_timeout(Duration::ZERO),
-            Some(viewing) => requests.recv_deadline(viewing.next_look),
+            Some(opened) if opened.has_work() => requests.recv_timeout(Duration::ZERO),
+            Some(opened) => requests.recv_deadline(opened.next_look),
             None => requests.recv().map_err(Into::into),
         };
-        let mut batch: Vec<Request> = match first {
+        let mut batch: Vec<ViewerRequest> = match first {
             Ok(first) => [first].into_iter().chain(requests.try_iter()).collect(),
             Err(RecvTimeoutError::Timeout) => Vec::new(),
             Err(RecvTimeoutError::Disconnected) => return,
         };
-        let superseded = batch.iter().rposition(|it| matches!(it, Request::Open { .. } | Request::Close));
-        let changed = !batch.is_empty() || open.as_mut().is_some_and(Viewing::tend);
+        let superseded = batch.iter().rposition(|it| matches!(it, ViewerRequest::Open { .. } | ViewerRequest::Close));
+        let changed = !batch.is_empty() || open.as_mut().is_some_and(OpenEvidence::tend);
         for request in batch.split_off(superseded.unwrap_or(0)) {
             match (request, &mut open) {
-                (Request::Open { ticket, evidence, size }, _) => open = Some(Viewing::new(ticket, evidence, size)),
-                (Request::Close, _) => open = None,
-                (Request::Resize(size), Some(viewing)) => viewing.resize(size),
-                (Request::Do(motion), Some(viewing)) => viewing.act(motion).into_iter().for_each(reply),
+                (ViewerRequest::Open { ticket, evidence, size }, _) => {
+                    open = Some(OpenEvidence::new(ticket, evidence, size))
+                }
+                (ViewerRequest::Close, _) => open = None,
+                (ViewerRequest::Resize(size), Some(opened)) => opened.resize(size),
+                (ViewerRequest::Do(motion), Some(opened)) => opened.act(motion).into_iter().for_each(reply),
                 (_, None) => {}
             }
         }
-        if changed && let Some(page) = open.as_mut().and_then(Viewing::new_page) {
-            reply(Reply::Page(page));
+        if changed && let Some(page) = open.as_mut().and_then(OpenEvidence::new_page) {
+            reply(ViewerReply::Screenful(page));
         }
     }
 }
 
-struct Viewing {
+struct OpenEvidence {
     ticket: u64,
     evidence: Evidence,
     size: Size,
-    raw: bool,
-    content: Content,
+    rendering: Rendering,
+    content: ViewerContent,
     next_look: Instant,
-    sent: Option<Page>,
+    sent: Option<Screenful>,
 }
 
-impl Viewing {
-    fn new(ticket: u64, evidence: Evidence, size: Size) -> Viewing {
-        let content = Content::open(&evidence.subject, false, size);
-        Viewing { ticket, evidence, size, raw: false, content, next_look: Instant::now() + LOOK_EVERY, sent: None }
+impl OpenEvidence {
+    fn new(ticket: u64, evidence: Evidence, size: Size) -> OpenEvidence {
+        let content = ViewerContent::open(&evidence.subject, Rendering::Readable, size);
+        OpenEvidence {
+            ticket,
+            evidence,
+            size,
+            rendering: Rendering::Readable,
+            content,
+            next_look: Instant::now() + LOOK_EVERY,
+            sent: None,
+        }
     }
 
     fn has_work(&self) -> bool {
-        matches!(&self.content, Content::Text { reader, .. } if reader.has_work())
+        matches!(&self.content, ViewerContent::Text { reader, .. } if reader.has_work())
     }
 
     fn resize(&mut self, size: Size) {
         self.size = size;
-        if let Content::Text { reader, .. } = &mut self.content {
+        if let ViewerContent::Text { reader, .. } = &mut self.content {
             reader.resize(size);
         }
     }
 
-    fn act(&mut self, motion: Motion) -> Option<Reply> {
+    fn act(&mut self, motion: ViewerAction) -> Option<ViewerReply> {
         match (motion, &mut self.content) {
-            (Motion::ToggleRaw, _) => {
-                self.raw = !self.raw;
-                self.content = Content::open(&self.evidence.subject, self.raw, self.size);
+            (ViewerAction::ToggleRaw, _) => {
+                self.rendering = if self.rendering == Rendering::Raw { Rendering::Readable } else { Rendering::Raw };
+                self.content = ViewerContent::open(&self.evidence.subject, self.rendering, self.size);
             }
-            (Motion::Copy, Content::Text { reader, .. }) => return Some(Reply::Copy(reader.visible_text())),
-            (Motion::Copy, Content::Picture(it)) => return Some(Reply::Copy(it.path.display().to_string())),
-            (Motion::Copy, Content::Refused(why) | Content::Missing(why)) => return Some(Reply::Copy(why.clone())),
-            (Motion::Pager, Content::Text { reader, .. }) => return reader.for_pager().map(Reply::Pager),
-            (motion, Content::Text { reader, .. }) => reader.act(motion),
+            (ViewerAction::Copy, ViewerContent::Text { reader, .. }) => {
+                return Some(ViewerReply::Copy(reader.visible_text()));
+            }
+            (ViewerAction::Copy, ViewerContent::Picture(it)) => {
+                return Some(ViewerReply::Copy(it.path.display().to_string()));
+            }
+            (ViewerAction::Copy, ViewerContent::Refused(why) | ViewerContent::Missing(why)) => {
+                return Some(ViewerReply::Copy(why.clone()));
+            }
+            (ViewerAction::Pager, ViewerContent::Text { reader, .. }) => {
+                return reader.for_pager().map(ViewerReply::Pager);
+            }
+            (motion, ViewerContent::Text { reader, .. }) => reader.act(motion),
             _ => {}
         }
         None
@@ -127,7 +146,7 @@ impl Viewing {
             self.next_look = Instant::now() + LOOK_EVERY;
         }
         match &mut self.content {
-            Content::Text { reader, .. } if reader.has_work() => {
+            ViewerContent::Text { reader, .. } if reader.has_work() => {
                 let was_searching = reader.is_searching();
                 reader.work();
                 if due {
@@ -135,9 +154,9 @@ impl Viewing {
                 }
                 due || was_searching != reader.is_searching() || !reader.has_work()
             }
-            Content::Text { reader, .. } => due && reader.refresh(),
-            Content::Missing(_) if due => {
-                self.content = Content::open(&self.evidence.subject, self.raw, self.size);
+            ViewerContent::Text { reader, .. } => due && reader.refresh(),
+            ViewerContent::Missing(_) if due => {
+                self.content = ViewerContent::open(&self.evidence.subject, self.rendering, self.size);
                 true
             }
             _ => false,
@@ -145,18 +164,24 @@ impl Viewing {
     }
 
     /// The page, unless the screen already has it.
-    fn new_page(&mut self) -> Option<Page> {
-        let refusal = |why: String| Page { body: Body::Refusal(why), ..Page::default() };
+    fn new_page(&mut self) -> Option<Screenful> {
+        let refusal = |why: String| Screenful { body: Body::Refusal(why), ..Screenful::default() };
         let page = match &mut self.content {
-            Content::Text { reader, .. } => reader.page(),
-            Content::Picture(picture) => match picture.draw(self.size) {
-                Ok(it) => Page { status: picture.dimensions.clone(), body: Body::Picture(it), ..Page::default() },
+            ViewerContent::Text { reader, .. } => reader.page(),
+            ViewerContent::Picture(picture) => match picture.draw(self.size) {
+                Ok(it) => {
+                    Screenful { status: picture.dimensions.clone(), body: Body::Picture(it), ..Screenful::default() }
+                }
                 Err(error) => refusal(format!("cannot draw the picture: {error}")),
             },
-            Content::Refused(why) | Content::Missing(why) => refusal(why.clone()),
+            ViewerContent::Refused(why) | ViewerContent::Missing(why) => refusal(why.clone()),
         };
-        let title = format!("{}{}", one_line(&self.evidence.label), if self.raw { " (raw)" } else { "" });
-        let page = Page { ticket: self.ticket, title, ..page };
+        let title = format!(
+            "{}{}",
+            one_line(&self.evidence.label),
+            if self.rendering == Rendering::Raw { " (raw)" } else { "" }
+        );
+        let page = Screenful { ticket: self.ticket, title, ..page };
         (self.sent.as_ref() != Some(&page)).then(|| self.sent.insert(page).clone())
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use swarmdeck::engine::{EngineUpdate, Failure};
 use swarmdeck::model::{Evidence, EvidenceContent, OpenAt};
-use swarmdeck::tui::app::Message;
+use swarmdeck::tui::message::Message;
 
 use super::rig::{ROOT, Rig, Scene};
 use super::scenes::{broken, busy, calm, wide_characters};
@@ -128,7 +128,7 @@ fn several_projects() {
 fn loading() {
     check("loading", |width, height| {
         let mut rig = Rig::loading(vec![Scene::new()]);
-        rig.resize(width, height).send(Message::Session(0, EngineUpdate::Loading { done: 41_000, total: 100_000 }));
+        rig.resize(width, height).send(Message::Engine(0, EngineUpdate::Loading { done: 41_000, total: 100_000 }));
         rig
     });
 }
@@ -159,7 +159,7 @@ fn bad_news() {
         rig.resize(width, height)
             .press("r y")
             .wait(120)
-            .send(Message::Session(0, EngineUpdate::Applied { ticket: 1, result }));
+            .send(Message::Engine(0, EngineUpdate::Applied { ticket: 1, result }));
         rig
     });
 }

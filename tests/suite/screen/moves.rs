@@ -4,7 +4,7 @@ use crossterm::event::Event;
 use serde_json::json;
 use swarmdeck::actions::Action;
 use swarmdeck::engine::{EngineUpdate, Failure};
-use swarmdeck::tui::app::Message;
+use swarmdeck::tui::message::Message;
 
 use super::rig::{Rig, Scene};
 use super::scenes::{busy, calm, submit, wide_characters};
@@ -91,7 +91,7 @@ fn typed_text_survives_a_refresh_a_stray_key_and_a_failure() {
     rig.press("j n").hides("ask legal").press("esc k n").shows("ask legal, quickly").press("enter y");
     let failure =
         |ticket| EngineUpdate::Applied { ticket, result: Err(Failure::Failed("the disk is full".into())).into() };
-    rig.send(Message::Session(0, failure(1))).wait(3600).shows("✗ the disk is full");
+    rig.send(Message::Engine(0, failure(1))).wait(3600).shows("✗ the disk is full");
     rig.press("n").shows("ask legal, quickly");
 }
 
@@ -176,7 +176,7 @@ fn a_pause_holds_the_news_back_and_loses_none() {
 fn a_silent_or_dead_engine_never_looks_live() {
     let mut rig = Rig::of(calm());
     rig.shows("live").wait(120).shows("stale 2m").refresh().shows("live");
-    rig.send(Message::Session(0, EngineUpdate::Died("the engine has crashed".into())));
+    rig.send(Message::Engine(0, EngineUpdate::Died("the engine has crashed".into())));
     rig.shows("stale").shows("the engine has crashed").hides("nothing needs you");
 }
 

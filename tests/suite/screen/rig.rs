@@ -12,11 +12,18 @@ use ratatui::layout::{Rect, Size};
 use swarmdeck::actions::Action;
 use swarmdeck::engine::{EngineCommand, EngineUpdate};
 use swarmdeck::infer::{Inputs, Observed, observe};
-use swarmdeck::model::*;
-use swarmdeck::tui::app::{App, Effect, Message, Window};
-use swarmdeck::tui::jobs::{Answer, Job};
-use swarmdeck::tui::look::{Look, Press};
-use swarmdeck::tui::{text, viewer, views};
+use swarmdeck::model::{
+    Agent, Evidence, EvidenceContent, LogProgress, Project, Records, RunState, SearchedPlace, Settings, Snapshot, Time,
+    VerifySettings,
+};
+use swarmdeck::tui::app::App;
+use swarmdeck::tui::context::OutputPane;
+use swarmdeck::tui::jobs::{BackgroundJob, JobResult};
+use swarmdeck::tui::keymap::KeyPress;
+use swarmdeck::tui::message::{Effect, Message};
+use swarmdeck::tui::preferences::Preferences;
+use swarmdeck::tui::theme::Colours;
+use swarmdeck::tui::{text, viewer};
 use swarmdeck::workspace::Workspace;
 
 use crate::support::Sandbox;
@@ -133,14 +140,14 @@ impl Rig {
 
     pub fn loading(scenes: Vec<Scene>) -> Rig {
         let names: Vec<&str> = scenes.iter().map(|scene| scene.project.name.as_str()).collect();
-        let app = App::new(&names, Settings::default(), Look::default(), Size::new(80, 24), now());
+        let app = App::new(&names, Settings::default(), Preferences::default(), Size::new(80, 24), now());
         Rig { scenes, app, now: now(), asked: Vec::new(), bells: 0 }
     }
 
     /// Reads the scenes' files again.
     pub fn refresh(&mut self) -> &mut Rig {
         for project in 0..self.scenes.len() {
-            self.send(Message::Session(project, EngineUpdate::Snapshot(self.scenes[project].snapshot(self.now))));
+            self.send(Message::Engine(project, EngineUpdate::Snapshot(self.scenes[project].snapshot(self.now))));
         }
         self
     }
@@ -148,30 +155,31 @@ impl Rig {
     pub fn send(&mut self, message: Message) -> &mut Rig {
         let mut effects = self.app.update(message, self.now);
         effects.extend(self.app.prepare());
-        effects.into_iter().for_each(|effect| self.apply_journalled(effect));
+        effects.into_iter().for_each(|effect| self.carry_out(effect));
         self
     }
 
-    fn apply_journalled(&mut self, effect: Effect) {
+    fn carry_out(&mut self, effect: Effect) {
         let (scene, home) = (&self.scenes[0], self.scenes[0].sandbox.home.clone());
         let answer = match effect {
-            Effect::Job(Job::Glimpse(evidence)) => match Job::Glimpse(scene.real_evidence(evidence.clone())).run(&home)
-            {
-                Some(Answer::Glimpse(_, line)) => Some(Answer::Glimpse(evidence, line)),
-                other => other,
-            },
-            Effect::Job(Job::Head(branch)) => Some(Answer::Head(branch, Some("9f3c2e1aa".into()))),
-            Effect::Job(Job::Revise { revising, .. }) => {
-                Job::Revise { root: scene.sandbox.root.clone(), revising }.run(&home)
+            Effect::Job(BackgroundJob::Excerpt(evidence)) => {
+                match BackgroundJob::Excerpt(scene.real_evidence(evidence.clone())).run(&home) {
+                    Some(JobResult::Excerpt(_, line)) => Some(JobResult::Excerpt(evidence, line)),
+                    other => other,
+                }
+            }
+            Effect::Job(BackgroundJob::Head(branch)) => Some(JobResult::Head(branch, Some("9f3c2e1aa".into()))),
+            Effect::Job(BackgroundJob::Revise { edit, .. }) => {
+                BackgroundJob::Revise { root: scene.sandbox.root.clone(), edit }.run(&home)
             }
             Effect::Job(job) => job.run(&home),
-            Effect::Order(project, EngineCommand::Apply { request, .. }) => {
+            Effect::Engine(project, EngineCommand::Apply { request, .. }) => {
                 return self.asked.push((project, request.action));
             }
             Effect::Ring => return self.bells += 1,
             _ => return,
         };
-        answer.into_iter().for_each(|answer| _ = self.send(Message::Answer(answer)));
+        answer.into_iter().for_each(|answer| _ = self.send(Message::JobDone(answer)));
     }
 
     pub fn wait(&mut self, seconds: u64) -> &mut Rig {
@@ -186,7 +194,7 @@ impl Rig {
     /// Presses keys that are spelled as in a keymap.
     pub fn press(&mut self, keys: &str) -> &mut Rig {
         for key in keys.split_whitespace() {
-            self.send(Message::Input(Event::Key(key.parse::<Press>().unwrap().into())));
+            self.send(Message::Input(Event::Key(key.parse::<KeyPress>().unwrap().into())));
         }
         self
     }
@@ -209,18 +217,19 @@ impl Rig {
 
     /// Has the viewer fill its pane. It is asked only now, so that no page for an earlier size can turn up.
     pub fn with_output(&mut self) -> &mut Rig {
-        let Some(Window { ticket, evidence, size, .. }) = &self.app.window else { return self };
+        let Some(OutputPane { ticket, evidence, size, .. }) = &self.app.cx.output else { return self };
         let (sender, replies) = channel();
-        let viewer = viewer::Worker::spawn(move |reply| _ = sender.send(reply));
+        let viewer = viewer::ViewerThread::spawn(move |reply| _ = sender.send(reply));
         let evidence = self.scenes[0].real_evidence(evidence.clone());
-        viewer.send(viewer::Request::Open { ticket: *ticket, evidence, size: *size });
-        let settled = |reply: &viewer::Reply| matches!(reply, viewer::Reply::Page(page) if !page.searching);
+        viewer.send(viewer::ViewerRequest::Open { ticket: *ticket, evidence, size: *size });
+        let settled =
+            |reply: &viewer::ViewerReply| matches!(reply, viewer::ViewerReply::Screenful(page) if !page.searching);
         self.send(Message::Viewer(replies.iter().find(settled).unwrap()))
     }
 
     pub fn buffer(&self) -> Buffer {
-        let mut buffer = Buffer::empty(Rect::new(0, 0, self.app.size.width, self.app.size.height));
-        views::draw(&self.app, &mut buffer, true);
+        let mut buffer = Buffer::empty(Rect::new(0, 0, self.app.cx.size.width, self.app.cx.size.height));
+        self.app.draw(&mut buffer, Colours::On);
         buffer
     }
 

@@ -3,20 +3,20 @@
 use super::{Reader, Unread};
 use crate::logs::{self, Unfinished};
 use crate::model::{count, one_line};
-use crate::tui::viewer::page::{BarCell, Body, Page, Sheet, SheetRow};
-use crate::tui::viewer::window::{Attempt, Spot};
+use crate::tui::viewer::page::{BarCell, Body, Screenful, TextBlock, TextRow};
+use crate::tui::viewer::wrapped_log::{Resumable, RowPosition};
 
 impl Reader {
     /// Works out which rows are in view. While the filter is at work there may be only the first few.
     pub(super) fn frame(&mut self) {
         self.begin();
         let progress = self.fill().err().map(|Unfinished(at)| at);
-        if self.goal.is_none() {
+        if self.destination.is_none() {
             self.progress = progress;
         }
     }
 
-    fn fill(&mut self) -> Attempt<()> {
+    fn fill(&mut self) -> Resumable<()> {
         let height = usize::from(self.size.height);
         self.shown.clear();
         let at_end = match self.top {
@@ -25,58 +25,63 @@ impl Reader {
         };
         if at_end {
             if self.shown.len() < height {
-                let last = self.window.last_page(self.size.height)?;
+                let last = self.wrapped_log.last_page(self.size.height)?;
                 self.shown.clear();
                 self.fill_from(last)?;
             }
-            self.unread = Unread { counted_to: self.window.log.size(), lines: 0 };
+            self.unread = Unread { counted_to: self.wrapped_log.log.size(), lines: 0 };
         }
         Ok(())
     }
 
     /// Whether that reached the end.
-    fn fill_from(&mut self, top: Spot) -> Attempt<bool> {
-        let mut next = self.window.settle(top)?;
-        while let Some(spot) = next.filter(|_| self.shown.len() < self.size.height.into()) {
-            self.shown.push(spot);
-            next = self.window.below(spot)?;
+    fn fill_from(&mut self, top: RowPosition) -> Resumable<bool> {
+        let mut next = self.wrapped_log.nearest(top)?;
+        while let Some(position) = next
+            && self.shown.len() < self.size.height.into()
+        {
+            self.shown.push(position);
+            next = self.wrapped_log.below(position)?;
         }
         Ok(next.is_none())
     }
 
-    pub fn page(&mut self) -> Page {
+    pub fn page(&mut self) -> Screenful {
         self.frame();
-        let rows: Vec<SheetRow> = self.shown.clone().into_iter().map(|spot| self.sheet_row(spot)).collect();
-        let body = match (rows.is_empty(), self.window.form().filter.is_some()) {
-            (false, _) => Body::Text(Sheet { rows, gutter: self.gutter(), sideways: self.sideways, bar: self.bar() }),
+        let rows: Vec<TextRow> = self.shown.clone().into_iter().map(|position| self.text_row(position)).collect();
+        let body = match (rows.is_empty(), self.wrapped_log.format().filter.is_some()) {
+            (false, _) => {
+                Body::Text(TextBlock { rows, gutter: self.gutter(), sideways: self.sideways, bar: self.bar() })
+            }
             _ if self.is_searching() => Body::Blank,
             (true, true) => Body::Remark("No line matches the filter."),
             (true, false) => Body::Remark("Nothing here yet."),
         };
-        Page { status: self.status(), searching: self.is_searching(), body, ..Page::default() }
+        Screenful { status: self.status(), searching: self.is_searching(), body, ..Screenful::default() }
     }
 
-    fn sheet_row(&mut self, spot: Spot) -> SheetRow {
-        let rows = self.window.rows(spot.line);
-        let row = &rows[spot.row.min(rows.len() - 1)];
-        let number = (self.numbers && spot.row == 0).then(|| self.survey.number(&self.window.log, spot.line));
-        SheetRow {
+    fn text_row(&mut self, position: RowPosition) -> TextRow {
+        let rows = self.wrapped_log.rows(position.line);
+        let row = &rows[position.row.min(rows.len() - 1)];
+        let number =
+            (self.numbers && position.row == 0).then(|| self.line_index.number(&self.wrapped_log.log, position.line));
+        TextRow {
             text: row.text.clone(),
             number: number.flatten(),
             error: row.error,
-            focused: self.focus == Some(spot),
+            focused: self.focus == Some(position),
         }
     }
 
     /// The bytes in view.
     fn extent(&self) -> (u64, u64) {
-        let log = &self.window.log;
+        let log = &self.wrapped_log.log;
         let (first, last) = (self.shown.first(), self.shown.last());
         first.zip(last).map_or((0, log.size()), |(first, last)| (first.line, log.line_after(last.line)))
     }
 
     fn bar(&self) -> Vec<BarCell> {
-        let (size, (start, end)) = (self.window.log.size(), self.extent());
+        let (size, (start, end)) = (self.wrapped_log.log.size(), self.extent());
         if self.shown.len() < self.size.height.into() {
             return Vec::new();
         }
@@ -84,20 +89,20 @@ impl Reader {
         let cell =
             |offset: u64| (u128::from(offset.min(size - 1)) * self.shown.len() as u128 / u128::from(size)) as usize;
         (cell(start)..=cell(end.saturating_sub(1).max(start))).for_each(|at| bar[at].thumb = true);
-        self.survey.marks().iter().for_each(|&mark| bar[cell(mark)].error = true);
+        self.line_index.marks().iter().for_each(|&mark| bar[cell(mark)].error = true);
         bar
     }
 
     fn status(&self) -> String {
-        let size = self.window.log.size();
+        let size = self.wrapped_log.log.size();
         let percent = |offset: u64| (u128::from(offset) * 100).checked_div(size.into()).unwrap_or(100);
-        let doing = if self.goal.is_some() { "searching" } else { "filtering" };
+        let doing = if self.destination.is_some() { "searching" } else { "filtering" };
         let unread = self.unread.lines;
         let parts = [
             self.progress.map(|at| format!("{doing} at {}%", percent(at))),
             (!self.notice.is_empty()).then(|| self.notice.clone()),
             self.gone.then(|| "the file is gone".into()),
-            self.window.form().filter.as_ref().map(|filter| format!("only {}", one_line(filter.as_str()))),
+            self.wrapped_log.format().filter.as_ref().map(|filter| format!("only {}", one_line(filter.as_str()))),
             (unread > 0).then(|| count(unread, "new line")),
             Some(if self.top.is_none() { "following".into() } else { format!("{}%", percent(self.extent().1)) }),
             Some(amount(size)),
@@ -109,7 +114,7 @@ impl Reader {
     pub fn visible_text(&mut self) -> String {
         self.frame();
         let lines = self.shown.chunk_by(|a, b| a.line == b.line);
-        lines.map(|spots| logs::plain(&self.window.log.line(spots[0].line))).collect()
+        lines.map(|positions| logs::plain(&self.wrapped_log.log.line(positions[0].line))).collect()
     }
 }
 
