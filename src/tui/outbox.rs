@@ -19,7 +19,7 @@ use crate::model::{Text, digest};
 
 /// Something for the `App` to do once the screen or dialog has returned.
 pub enum Intent {
-    Effect(Effect),
+    Effect(Box<Effect>),
     Toast(Tone, String),
     Copy(String),
     /// Runs a command as if its key had been pressed.
@@ -76,7 +76,7 @@ impl Outbox {
     }
 
     pub fn effect(&mut self, effect: Effect) {
-        self.push(Intent::Effect(effect));
+        self.push(Intent::Effect(effect.into()));
     }
 
     pub fn note(&mut self, text: impl Into<String>) {

@@ -81,17 +81,17 @@ pub struct Totals {
 impl Totals {
     pub fn of(projects: &[WatchedProject], now: Time) -> Totals {
         let snapshots = || projects.iter().map(|watched| &*watched.snapshot);
-        let mut tally = Totals {
+        let mut totals = Totals {
             needing: snapshots().map(Snapshot::needing_operator).sum(),
             roles: role_stats(snapshots().flat_map(|snapshot| &snapshot.runs)),
             ..Totals::default()
         };
         for snapshot in snapshots() {
-            tally.roles.extend(snapshot.foreign_stats.iter().cloned());
-            tally.pending_plans += snapshot.plans.iter().filter(|plan| plan.state == PlanState::Pending).count();
-            snapshot.tasks.iter().for_each(|task| tally.add(task, now));
+            totals.roles.extend(snapshot.foreign_stats.iter().cloned());
+            totals.pending_plans += snapshot.plans.iter().filter(|plan| plan.state == PlanState::Pending).count();
+            snapshot.tasks.iter().for_each(|task| totals.add(task, now));
         }
-        tally
+        totals
     }
 
     fn add(&mut self, task: &TaskView, now: Time) {

@@ -91,7 +91,7 @@ pub fn run(projects: Vec<Options>, file: Option<Evidence>) -> anyhow::Result<()>
         terminal,
         engines,
         viewer: viewer::ViewerThread::spawn(move |reply| message(&to_viewer, Message::Viewer(reply))),
-        jobs: jobs::spawn(folder, move |answer| message(&to_jobs, Message::JobDone(answer))),
+        jobs: jobs::spawn(folder, move |result| message(&to_jobs, Message::JobDone(result))),
         inbox,
         last_frame: Instant::now()..Instant::now(),
         colours: if std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) {

@@ -76,7 +76,7 @@ impl App {
 
     fn fulfil(&mut self, intent: Intent) {
         match intent {
-            Intent::Effect(effect) => self.effects.push(effect),
+            Intent::Effect(effect) => self.effects.push(*effect),
             Intent::Toast(tone, text) => self.say(tone, text),
             Intent::Copy(text) => self.copy(text),
             Intent::Run(command) => self.run(command),

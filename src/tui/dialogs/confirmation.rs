@@ -109,7 +109,8 @@ impl Confirmation {
             Step::Launch { spec, prompt } if spec.kind != RunKind::Verify => Some(prompt.as_str()),
             _ => None,
         });
-        prompts.next().filter(|_| prompts.next().is_none())
+        let first = prompts.next();
+        if prompts.next().is_none() { first } else { None }
     }
 
     /// The text that the operator can still edit.
@@ -118,7 +119,8 @@ impl Confirmation {
             Action::Dispatch { .. } | Action::Goal { .. } => self.prompt().map(|_| TextField::Prompt),
             Action::Create(_) => Some(TextField::Task),
             Action::Revise { .. } => self.proposals().next().map(|_| TextField::Plan),
-            _ => (self.pending.takes_note() && self.proposals().next().is_some()).then_some(TextField::Note),
+            _ if self.pending.takes_note() && self.proposals().next().is_some() => Some(TextField::Note),
+            _ => None,
         }
     }
 

@@ -94,9 +94,15 @@ impl Picker {
         roles.sort_by_key(|role| (program_of(snapshot, role).is_none(), role.name != likeliest));
 
         let many = dispatch.parts.len() > 1 || ids.len() > 1;
-        let own = many.then(|| {
-            option("their own", "each task's own role, or the executor", "", OnPick::Confirm(dispatch.clone()))
-        });
+        let mut options = Vec::new();
+        if many {
+            options.push(option(
+                "their own",
+                "each task's own role, or the executor",
+                "",
+                OnPick::Confirm(dispatch.clone()),
+            ));
+        }
         let named = roles.into_iter().map(|role| {
             let mut pending = dispatch.clone();
             for (_, action) in &mut pending.parts {
@@ -108,7 +114,8 @@ impl Picker {
             option(&role.name, purpose, program_of(snapshot, role).unwrap_or("no agent"), OnPick::Confirm(pending))
         });
         let title = format!("Dispatch which role on {}?", if many { "the marked tasks" } else { &ids[0] });
-        Picker::open(&title, own.into_iter().chain(named).collect(), 0)
+        options.extend(named);
+        Picker::open(&title, options, 0)
     }
 
     /// While the autopilot runs there is nothing to pick, and the dialog offers to stop it.

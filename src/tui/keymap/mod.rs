@@ -93,6 +93,7 @@ impl Layered for Keymap {
         }
         // A mistake must not leave someone with no way to quit: the command gets back those old keys that are free.
         for (command, keys) in old.into_iter().filter(|(command, _)| unbound.contains(command)) {
+            // A key that is taken by now stays with its new command.
             self.bind(command, keys).ok();
         }
         faults

@@ -146,7 +146,7 @@ fn last_word(cx: &ScreenContext, item: ItemIndex, task: &TaskView) -> Option<(Op
 /// What to press.
 fn advice(cx: &ScreenContext, item: ItemIndex, task: &TaskView) -> Option<String> {
     let key = |command| key(cx, command);
-    let look = if cx.evidence(item).is_empty() {
+    let see_why = if cx.evidence(item).is_empty() {
         String::new()
     } else {
         format!("{} to see why, ", key(KeyCommand::Evidence))
@@ -154,7 +154,7 @@ fn advice(cx: &ScreenContext, item: ItemIndex, task: &TaskView) -> Option<String
     let need = task.attention().first().map(|attention| attention.kind);
     let handed_in = matches!(task.state, State::Verifying | State::Done);
     if cx.snapshot(item).project.read_only {
-        return need.and(look.strip_suffix(", ")).map(|look| format!("press {look}"));
+        return need.and(see_why.strip_suffix(", ")).map(|see_why| format!("press {see_why}"));
     }
     if let Some(instead) = task.moves.read_only
         && need.is_some()
@@ -179,7 +179,7 @@ fn advice(cx: &ScreenContext, item: ItemIndex, task: &TaskView) -> Option<String
             format!("{} to mark it as handed in", key(KeyCommand::Approve))
         }
         (Some(AttentionKind::Mismatch | AttentionKind::Failed), _) if handed_in => {
-            format!("{look}{} to send it back, {} to verify again", key(KeyCommand::Reject), key(KeyCommand::Verify))
+            format!("{see_why}{} to send it back, {} to verify again", key(KeyCommand::Reject), key(KeyCommand::Verify))
         }
         (Some(AttentionKind::Stuck), _) => {
             format!("{} to resume it, or {} to set it aside", key(KeyCommand::Resume), key(KeyCommand::Block))
@@ -188,12 +188,12 @@ fn advice(cx: &ScreenContext, item: ItemIndex, task: &TaskView) -> Option<String
             format!("{} to see the cycle, {} to edit its file", key(KeyCommand::Graph), key(KeyCommand::Editor))
         }
         (Some(AttentionKind::Failed | AttentionKind::Blocked), _) => {
-            format!("{look}{} to try again", key(KeyCommand::Resume))
+            format!("{see_why}{} to try again", key(KeyCommand::Resume))
         }
         (Some(AttentionKind::Stalled), _) => {
             format!("{} to dispatch it yourself, or restart the orchestrator", key(KeyCommand::Dispatch))
         }
-        (Some(AttentionKind::Mismatch), _) => format!("{look}{} to edit its file", key(KeyCommand::Editor)),
+        (Some(AttentionKind::Mismatch), _) => format!("{see_why}{} to edit its file", key(KeyCommand::Editor)),
         (_, State::Verifying) if task.live_run().is_none() => {
             format!(
                 "{} to verify it, {} to accept, {} to send it back",

@@ -162,7 +162,7 @@ mod tests {
     fn a_plain_terminal_gets_no_colour_and_no_symbols_but_keeps_the_words() {
         let mut buffer = Buffer::empty(Rect::new(0, 0, 8, 1));
         buffer.set_string(0, 0, "✗ é → ─", Style::new().red().bold());
-        Theme::built_in("dark").unwrap().finish(&mut buffer, false, true);
+        Theme::built_in("dark").unwrap().finish(&mut buffer, Colours::Off, Charset::Ascii);
         let mut plain = Buffer::empty(buffer.area);
         plain.set_string(0, 0, "x é > -", Style::new().bold());
         assert_eq!(buffer, plain);

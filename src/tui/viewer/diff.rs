@@ -1,7 +1,5 @@
 //! A task's changes: the list of files, then the patch, with whatever strays outside the task's scope marked.
 
-use std::fmt::Write;
-
 use crate::model::{count, printable};
 use crate::verify::Scope;
 
@@ -32,11 +30,10 @@ pub fn annotate(patch: &str, scope: &Scope) -> String {
         let hunks = || file.lines.iter().skip_while(|line| !line.starts_with("@@"));
         let [added, removed] =
             ['+', '-'].map(|sign| format!("{sign}{}", hunks().filter(|it| it.starts_with(sign)).count()));
-        let _ =
-            writeln!(text, "\x1b[32m{added:>6} \x1b[31m{removed:>6}\x1b[0m  {}{}", file.names.join(" → "), mark(file));
+        text += &format!("\x1b[32m{added:>6} \x1b[31m{removed:>6}\x1b[0m  {}{}\n", file.names.join(" → "), mark(file));
     }
     for file in &files {
-        let _ = writeln!(text, "\n\x1b[1m▸ {}\x1b[0m{}", file.names.join(" → "), mark(file));
+        text += &format!("\n\x1b[1m▸ {}\x1b[0m{}\n", file.names.join(" → "), mark(file));
         let (header, hunks) = file.lines.split_at(file.lines.iter().take_while(|it| !it.starts_with("@@")).count());
         let said_already =
             |line: &str| ["index ", "--- ", "+++ ", "rename "].iter().any(|start| line.starts_with(start));
@@ -48,7 +45,7 @@ pub fn annotate(patch: &str, scope: &Scope) -> String {
                 Some(b' ') => 0,
                 _ => 2,
             };
-            let _ = writeln!(text, "\x1b[{colour}m{line}\x1b[0m");
+            text += &format!("\x1b[{colour}m{line}\x1b[0m\n");
         }
     }
     text

@@ -81,11 +81,8 @@ impl Picture {
 
 /// The size of a cell, which the kernel knows if the terminal has told it.
 fn font() -> Option<FontSize> {
-    let terminal_size = crate::platform::terminal::window_size()?;
-    let (width, height) = (
-        terminal_size.pixels_across.checked_div(terminal_size.columns)?,
-        terminal_size.pixels_down.checked_div(terminal_size.rows)?,
-    );
+    let size = crate::platform::terminal::window_size()?;
+    let (width, height) = (size.pixels_across.checked_div(size.columns)?, size.pixels_down.checked_div(size.rows)?);
     (width > 0 && height > 0).then(|| FontSize::new(width, height))
 }
 

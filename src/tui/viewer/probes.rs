@@ -1,7 +1,5 @@
 //! `level2_probe.json` as a table. Its fields are not published, so the columns are whichever the file has.
 
-use std::fmt::Write;
-
 use serde_json::{Map, Value};
 
 use crate::logs::Log;
@@ -77,10 +75,10 @@ fn grid(probes: &[&Fields]) -> String {
             Some(false) => "\x1b[31m✗",
             None => " ",
         };
-        let _ = writeln!(text, "{mark} {}\x1b[0m", row(&|name| value(probe, name)));
+        text += &format!("{mark} {}\x1b[0m\n", row(&|name| value(probe, name)));
         for (name, more) in probe.iter().map(|(name, more)| (name.as_str(), cell(more))) {
             if !more.is_empty() && !OUTCOMES.contains(&name) && columns.iter().all(|column| column.0 != name) {
-                let _ = writeln!(text, "    \x1b[2m{}\x1b[0m  {more}", one_line(name));
+                text += &format!("    \x1b[2m{}\x1b[0m  {more}\n", one_line(name));
             }
         }
     }

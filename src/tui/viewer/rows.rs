@@ -38,7 +38,7 @@ pub struct RowLayout<'a> {
 }
 
 impl RowLayout<'_> {
-    /// At least one row. Through a lens, `raw` may be many lines.
+    /// At least one row. Through a renderer, `raw` may be many lines.
     pub fn rows(&self, raw: &[u8]) -> Vec<LogRow> {
         let text = logs::coloured(raw);
         let text = text.strip_suffix('\n').unwrap_or(&text);

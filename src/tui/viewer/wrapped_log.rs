@@ -149,7 +149,7 @@ impl WrappedLog {
         self.step(RowPosition::start_of(self.log.size()), -i64::from(height.max(1)))
     }
 
-    /// The nearest row to `spot` that exists and is shown; `None` if there is none from there on.
+    /// The nearest row to `position` that exists and is shown; `None` if there is none from there on.
     pub fn nearest(&mut self, position: RowPosition) -> Resumable<Option<RowPosition>> {
         Ok(self.line_from(position.line)?.map(|line| match line == position.line {
             true => RowPosition { line, row: position.row.min(self.rows(line).len() - 1) },

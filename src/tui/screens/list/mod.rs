@@ -1,5 +1,6 @@
 //! What all lists share: groups of rows, a cursor, marks, the filter, and the selection's details beside them.
 
+mod content;
 pub mod empty;
 pub mod options;
 pub mod rows;
@@ -8,12 +9,11 @@ pub mod table;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::Position;
 
-use self::empty::EmptyNotice;
+pub use self::content::{ListContent, ListSpec};
 use self::options::{Grouping, Sort};
 use self::rows::{Fold, ListCursor, ListRow, ListRows, ListShape, RowGroup};
-use self::table::Column;
 use super::item::Detail;
 use super::{Handled, Screen, WantedOutput, item, journal, plan_review, roles, tasks};
 use crate::model::{Text, Time};
@@ -31,83 +31,6 @@ use crate::tui::theme::glyphs;
 
 /// Rows keep their order for this long after the cursor has moved.
 const STEADY: Duration = Duration::from_secs(1);
-
-/// The fixed facts about one list.
-pub struct ListSpec {
-    pub name: &'static str,
-    /// The command that leads to the list.
-    pub command: KeyCommand,
-    pub key_context: KeyContext,
-    /// Its rows are tasks, which can be marked, sorted and grouped.
-    pub holds_tasks: bool,
-    pub shape: ListShape,
-    pub sides: SidePanes,
-    /// Each with the width of list from which there is room for it.
-    pub columns: &'static [(Column, u16)],
-    /// The hints that come after those for the selected item.
-    pub hints: &'static [KeyCommand],
-}
-
-/// What makes one list differ from another.
-pub trait ListContent {
-    fn spec(&self) -> &'static ListSpec;
-
-    /// Whether the list would have anything in it without the filter.
-    fn has_any(&self, cx: &ScreenContext) -> bool;
-
-    /// What the list holds now, in order.
-    fn groups(&mut self, cx: &ScreenContext) -> Vec<RowGroup>;
-
-    fn when_empty(&self, cx: &ScreenContext) -> EmptyNotice;
-
-    /// Whether its tab should catch the eye.
-    fn wants_operator(&self, _cx: &ScreenContext) -> bool {
-        false
-    }
-
-    /// Sees each command first.
-    fn update(&mut self, _command: KeyCommand, _cx: &ScreenContext, _outbox: &mut Outbox) -> Handled {
-        Handled::No
-    }
-
-    /// The cursor has been moved to the last row.
-    fn reached_end(&self, _cx: &ScreenContext, _outbox: &mut Outbox) {}
-
-    /// Moves any items of its own to newer snapshots, while the rows keep their order.
-    fn carry_over(&mut self, _carry: &dyn Fn(ItemIndex) -> Option<ItemIndex>) {}
-
-    fn describe(&self, out: &mut RichText, cx: &ScreenContext, item: ItemIndex, detail: Detail) {
-        item::describe(out, cx, item, detail);
-    }
-
-    /// The symbol in the margin of a row that is not marked.
-    fn margin(&self, _item: ItemIndex, _selected: Option<ItemIndex>, _cx: &ScreenContext) -> &'static str {
-        " "
-    }
-
-    /// A symbol that stands before a row's title.
-    fn before_title(&self, _item: ItemIndex) -> Option<&'static str> {
-        None
-    }
-
-    /// A word for the status line.
-    fn note(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// How many rows the cursor can pass without scrolling.
-    fn room(&self, pane: Rect) -> usize {
-        pane.height.into()
-    }
-
-    fn row_at(&self, list: &ListScreen, pane: Rect, at: Position) -> Option<usize> {
-        list.table_row_at(pane, at)
-    }
-
-    fn draw(&self, list: &ListScreen, canvas: &mut Canvas) {
-        list.draw_table(canvas);
-    }
-}
 
 pub struct ListScreen {
     content: Box<dyn ListContent>,
@@ -154,6 +77,9 @@ impl ListScreen {
     }
 
     pub fn release_rows(&mut self) {
+        if self.has_rows() {
+            self.details = Arc::default();
+        }
         self.rows = ListRows::default();
     }
 

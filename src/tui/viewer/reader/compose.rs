@@ -98,16 +98,25 @@ impl Reader {
         let percent = |offset: u64| (u128::from(offset) * 100).checked_div(size.into()).unwrap_or(100);
         let doing = if self.destination.is_some() { "searching" } else { "filtering" };
         let unread = self.unread.lines;
-        let parts = [
-            self.progress.map(|at| format!("{doing} at {}%", percent(at))),
-            (!self.notice.is_empty()).then(|| self.notice.clone()),
-            self.gone.then(|| "the file is gone".into()),
-            self.wrapped_log.format().filter.as_ref().map(|filter| format!("only {}", one_line(filter.as_str()))),
-            (unread > 0).then(|| count(unread, "new line")),
-            Some(if self.top.is_none() { "following".into() } else { format!("{}%", percent(self.extent().1)) }),
-            Some(amount(size)),
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+        let mut parts = Vec::new();
+        if let Some(at) = self.progress {
+            parts.push(format!("{doing} at {}%", percent(at)));
+        }
+        if !self.notice.is_empty() {
+            parts.push(self.notice.clone());
+        }
+        if self.gone {
+            parts.push("the file is gone".into());
+        }
+        if let Some(filter) = &self.wrapped_log.format().filter {
+            parts.push(format!("only {}", one_line(filter.as_str())));
+        }
+        if unread > 0 {
+            parts.push(count(unread, "new line"));
+        }
+        parts.push(if self.top.is_none() { "following".into() } else { format!("{}%", percent(self.extent().1)) });
+        parts.push(amount(size));
+        parts.join(" · ")
     }
 
     /// The lines that are in view, whole and plain.
