@@ -109,6 +109,9 @@ pub struct WorktreeSettings {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct VerifySettings {
+    /// The detected set-up of a worktree. It is no key of `[verify]`: `setup` under `[worktree]` overrides it.
+    #[serde(skip)]
+    pub setup: Option<Vec<String>>,
     pub build: Option<Vec<String>>,
     pub test: Option<Vec<String>>,
     pub lint: Option<Vec<String>>,

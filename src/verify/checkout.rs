@@ -5,7 +5,8 @@ use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
 
-use super::detect;
+use super::ecosystems;
+use super::files::repository_top;
 use crate::git::command::{fields, git};
 use crate::model::Text;
 use crate::platform::files::path_from_bytes;
@@ -20,8 +21,8 @@ pub struct Head {
 impl Head {
     pub fn of_current_folder() -> Result<Head> {
         let here = env::current_dir()?;
-        // Git fails in the same way outside a repository as in a broken one. An empty `.git` folder is none.
-        if !here.ancestors().map(|folder| folder.join(".git")).any(|it| it.is_file() || it.join("HEAD").exists()) {
+        // Git fails in the same way outside a repository as in a broken one.
+        if repository_top(&here).is_none() {
             return Ok(Head::default());
         }
         let commit = git(&here, &["rev-parse", "--verify", "--quiet", "HEAD"]).text_if_any()?;
@@ -68,16 +69,19 @@ impl CleanCheckout {
     /// Leaves the commit's files, the dependencies and build caches, and the files that `.worktreeinclude` names.
     pub fn clean(&self) -> Result<()> {
         restore(&self.top, &self.commit)?;
-        let dir = self.top.join(&self.prefix);
         let included = match fs::read_to_string(self.root.join(".worktreeinclude")) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
             read => read.context("cannot read .worktreeinclude")?,
         };
         let patterns = included.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
-        let kept: Vec<String> = patterns.chain(detect::caches(&dir)).map(|it| self.pattern_at_top(it)).collect();
+        let mut kept: Vec<String> = patterns.map(|pattern| self.pattern_at_top(pattern)).collect();
+        for cache in ecosystems::caches(&self.root) {
+            // A member of a workspace has some of its dependencies further up.
+            kept.push(if cache.starts_with('/') { self.pattern_at_top(cache) } else { cache.into() });
+        }
         remove_untracked(&self.top, &kept)?;
         clean_submodules(&self.top)?;
-        // FURNISH: call `crate::git::furnish(&self.root, &dir)?` here.
+        // FURNISH: call `crate::git::furnish(&self.root, &self.top.join(&self.prefix))?` here.
         Ok(())
     }
 

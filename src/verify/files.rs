@@ -1,9 +1,44 @@
 //! Reading a project's files and folders.
 
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use ignore::{DirEntry, WalkBuilder};
+use serde_json::Value;
+
+/// A file's text, for guessing from. It is empty unless this is a regular file that can be read.
+pub fn text(path: impl AsRef<Path>) -> String {
+    start_of_text(path, u64::MAX)
+}
+
+pub fn start_of_text(path: impl AsRef<Path>, most_bytes: u64) -> String {
+    let mut bytes = Vec::new();
+    if !path.as_ref().is_file() || File::open(path).and_then(|it| it.take(most_bytes).read_to_end(&mut bytes)).is_err()
+    {
+        return String::new();
+    }
+    String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()
+}
+
+/// A TOML file, for guessing from, as a value that can be indexed freely. It is null if the file is not TOML.
+pub fn table(path: &Path) -> Value {
+    toml::from_str(&text(path)).unwrap_or_default()
+}
+
+/// The top of the working tree that a folder lies in. An empty `.git` folder makes no repository.
+pub fn repository_top(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|top| top.join(".git").is_file() || top.join(".git/HEAD").exists())
+}
+
+/// What lies directly in a folder, in the order of names.
+pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let listed = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = listed.with_context(|| format!("cannot read {}", folder.display()))?;
+    paths.sort();
+    Ok(paths)
+}
 
 /// A walk in the order of names that follows no link. It skips nothing that git ignores.
 fn walk(folder: &Path) -> WalkBuilder {

@@ -38,7 +38,7 @@ impl CheckStep {
 
     fn log_name(self) -> &'static str {
         match self {
-            CheckStep::Setup => "level1_setup",
+            CheckStep::Setup => "level1_set-up",
             CheckStep::Build => "level1_build",
             CheckStep::Test => "level1_test",
             CheckStep::Lint => "level1_lint",
@@ -94,9 +94,14 @@ impl Checks<'_> {
 
     /// Cleans a checkout of the checks' own, and sets it up. Returns the set-up's failure.
     pub(super) fn start_afresh(&self) -> Result<Option<Level>> {
-        let Some(checkout) = self.checkout else { return Ok(None) };
-        checkout.clean()?;
-        self.require(CheckStep::Setup)
+        if let Some(checkout) = self.checkout {
+            checkout.clean()?;
+            if let Some(failure) = self.require(CheckStep::Setup)? {
+                return Ok(Some(failure));
+            }
+        }
+        self.runner.environment.ensure_own_python()?;
+        Ok(None)
     }
 
     /// Keeps a failed try from helping the second, or from being counted with it. Returns the failure of a step.
@@ -152,7 +157,7 @@ impl Checks<'_> {
         // The failure may be the worktree's and not the work's.
         let uninstalled = self.job.root.join("node_modules").is_dir() && !Path::new("node_modules").exists();
         let advice = if uninstalled && self.command(CheckStep::Setup).is_none() {
-            " (the worktree has no node_modules; set `setup` under [worktree])"
+            " (the worktree has no node_modules, and no set-up ran in it)"
         } else {
             ""
         };

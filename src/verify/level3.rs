@@ -1,19 +1,15 @@
 //! Level 3: the Playwright specs under the task's scope, with screenshots of failures.
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
-use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
-use regex::Regex;
-use tempfile::NamedTempFile;
 
-use super::detect::{playwright_config, playwright_settings, text};
-use super::files::{files_under, own_files};
-use super::runner::CommandEnd;
-use super::service::{self, ServiceStart};
+use super::files::files_under;
+use super::playwright::{self, LoadError, SpecListing};
+use super::runner::{CommandEnd, gist};
+use super::service::{self, Service, ServiceStart};
 use super::{Checks, Scope, outcome};
 use crate::logs;
 use crate::model::{Level, count};
@@ -21,34 +17,24 @@ use crate::model::{Level, count};
 const LIMIT: Duration = Duration::from_secs(600);
 const MOST_SCREENSHOTS: usize = 100;
 
-/// What Playwright says when it cannot do its work here, and what that means.
-const OBSTACLES: [(&str, &str); 5] = [
-    ("browserType.launch: Executable doesn't exist", "Playwright's browser is not installed"),
-    ("because executable doesn't exist", "Playwright's browser is not installed"),
-    ("' is not found at /", "Playwright's browser is not installed"),
-    ("Host system is missing dependencies", "Playwright's browser lacks its libraries"),
-    ("Error: No tests found", "Playwright's configuration leaves out the task's specs"),
-];
+/// The specs in the task's scope, or how the level ends without running any.
+type SpecsInScope = Result<Vec<String>, Level>;
 
 impl Checks<'_> {
     pub(super) fn level3(&mut self) -> Result<Level> {
-        let scope = Scope::new(&self.job.scope_paths);
-        let mut specs = specs()?;
-        if let Some(pattern) = scope.invalid_pattern()
-            && !specs.iter().all(|spec| scope.covers(spec))
-        {
-            return Ok(outcome::hindered(format!("{pattern} in the task's scope is not a valid pattern")));
+        let command = self.job.commands.e2e.as_deref();
+        if command.is_some_and(<[String]>::is_empty) {
+            return Ok(outcome::skipped("turned off in the configuration"));
         }
-        specs.retain(|spec| scope.covers(spec));
-        let command = match &self.job.commands.e2e {
-            _ if specs.is_empty() => return Ok(outcome::skipped("the task has no specs")),
-            Some(command) if command.is_empty() => return Ok(outcome::skipped("turned off in the configuration")),
-            Some(command) => command,
-            None => return Ok(outcome::hindered("Playwright is not installed")),
+        let specs = match self.specs_in_scope(command)? {
+            Ok(specs) => specs,
+            Err(level) => return Ok(level),
         };
+        let Some(command) = command else { return Ok(outcome::hindered("Playwright is not installed")) };
         // The service is up if the specs expect it, and out of the way if Playwright starts its own.
-        let settings = playwright_settings(Path::new("."));
-        let needs_service = !settings.contains("webServer") && (self.service.is_some() || LOCAL.is_match(&settings));
+        let settings = playwright::settings(Path::new("."));
+        let needs_service =
+            !settings.contains("webServer") && (self.service.is_some() || playwright::calls_this_machine(&settings));
         if !needs_service {
             self.service = None;
         }
@@ -61,12 +47,12 @@ impl Checks<'_> {
             let end = self.run_specs(command, &specs, &log)?;
             if end.succeeded() {
                 // Playwright may have retried a test by itself.
-                let flaky = retried || logs::tail(&log, 50).lines().any(|line| FLAKY.is_match(line));
+                let flaky = retried || playwright::retried_a_test(&log);
                 let how = if flaky { ", but only on a second try" } else { "" };
                 let summary = format!("{} passed{how}", count(specs.len(), "spec"));
                 return Ok(Level { flaky, ..outcome::passed("playwright", summary) });
             }
-            if !retried && let Some(why) = obstacle(&end, &log) {
+            if !retried && let Some(why) = playwright::obstacle(&end, &log) {
                 return Ok(outcome::hindered(why));
             }
             if retried || !end.exited_with_failure() {
@@ -81,6 +67,66 @@ impl Checks<'_> {
             }
             retried = true;
         }
+    }
+
+    fn specs_in_scope(&self, command: Option<&[String]>) -> Result<SpecsInScope> {
+        let (scope, likely) = (Scope::new(&self.job.scope_paths), playwright::likely_specs()?);
+        let is_ours = |file: &String| scope.covers(file);
+        let Some(SpecListing { mut specs, errors }) = self.list_specs(command, &likely)? else {
+            return Ok(select(likely, &scope));
+        };
+        // One file that does not load keeps Playwright from listing any.
+        if let Some(error) = errors.iter().find(|error| error.file.as_ref().is_some_and(is_ours)) {
+            let summary = format!("e2e failed: {}", gist(logs::plain(error.message.as_bytes())));
+            return Ok(Err(outcome::failed("playwright", Some(1), summary)));
+        }
+        if let Some(error) = errors.first() {
+            // Running the specs that look like the task's shows whether they are affected.
+            if likely.iter().any(is_ours) {
+                return Ok(select(likely, &scope));
+            }
+            let why = gist(logs::plain(error.message.as_bytes()));
+            return Ok(Err(outcome::hindered(format!("Playwright cannot list its specs: {why}"))));
+        }
+        if !specs.iter().any(is_ours) && likely.iter().any(|file| is_ours(file) && playwright::imports_playwright(file))
+        {
+            return Ok(Err(outcome::hindered(playwright::LEFT_OUT)));
+        }
+        specs.sort();
+        specs.dedup();
+        Ok(select(specs, &scope))
+    }
+
+    /// Asks Playwright which specs there are. `None` where it is not there to be asked.
+    fn list_specs(&self, command: Option<&[String]>, likely: &[String]) -> Result<Option<SpecListing>> {
+        let config = playwright::config_file(Path::new("."));
+        let mut command = match command {
+            Some(command) if playwright::is_called_by(command) => command.to_vec(),
+            _ if config.is_some() => vec!["node_modules/.bin/playwright".into(), "test".into()],
+            _ => return Ok(None),
+        };
+        command.extend(["--list".into(), "--reporter=json".into()]);
+        // With no configuration, Playwright would load the project's unit tests too.
+        if config.is_none() {
+            if likely.is_empty() {
+                return Ok(None);
+            }
+            command.extend(likely.iter().map(|spec| playwright::filter_for(spec)));
+        }
+        let (scratch, log) = (tempfile::tempdir()?, self.log("level3_list"));
+        let report = scratch.path().join("list.json");
+        let variables = [playwright::REPORT_VARIABLE, playwright::OLD_REPORT_VARIABLE]
+            .map(|name| (name, report.display().to_string()));
+        let end = self.runner.run(&command, &variables, &log, self.limit(LIMIT))?;
+        if report.exists() {
+            return SpecListing::read(&report).map(Some);
+        }
+        if let CommandEnd::NotStarted(_) = end {
+            return Ok(None);
+        }
+        // Playwright writes no report when its configuration does not load.
+        let file = config.and_then(|config| Some(config.file_name()?.to_str()?.to_owned()));
+        Ok(Some(SpecListing { specs: Vec::new(), errors: vec![LoadError { file, message: end.explain(&log) }] }))
     }
 
     /// Starts the service unless it is up, and returns how the level ends if that fails.
@@ -100,18 +146,21 @@ impl Checks<'_> {
     fn run_specs(&self, command: &[String], specs: &[String], log: &Path) -> Result<CommandEnd> {
         let (mut command, scratch) = (command.to_vec(), tempfile::tempdir()?);
         let (mut output, mut _overlay) = (Path::new("test-results"), None);
-        // Only Playwright itself is known to take these options; a project's own script runs as it is.
-        if matches!(&command[..], [.., program, verb] if program.ends_with("playwright") && verb == "test") {
+        if playwright::is_called_by(&command) {
             output = scratch.path();
             command.extend(["--reporter=list".into(), format!("--output={}", output.display())]);
-            let overlay = _overlay.insert(with_screenshots(playwright_config(Path::new(".")).as_deref())?);
+            let overlay =
+                _overlay.insert(playwright::with_screenshots(playwright::config_file(Path::new(".")).as_deref())?);
             command.push(format!("--config={}", overlay.path().display()));
-            command.extend(specs.iter().map(|spec| format!("{}$", regex::escape(spec))));
+            command.extend(specs.iter().map(|spec| playwright::filter_for(spec)));
         }
-        let address = self.service.as_ref().map(|service| format!("http://{}", service.address));
-        let variables = address.map(|address| ("PLAYWRIGHT_TEST_BASE_URL", address));
+        let mut variables = Vec::new();
+        if let Some(Service { address, .. }) = &self.service {
+            variables =
+                vec![("PLAYWRIGHT_TEST_BASE_URL", format!("http://{address}")), ("PORT", address.port().to_string())];
+        }
         let since = SystemTime::now() - Duration::from_secs(1);
-        let end = self.runner.run(&command, variables.as_slice(), log, self.limit(LIMIT))?;
+        let end = self.runner.run(&command, &variables, log, self.limit(LIMIT))?;
         self.keep_screenshots(output, since).context("cannot keep the screenshots")?;
         Ok(end)
     }
@@ -130,44 +179,12 @@ impl Checks<'_> {
     }
 }
 
-/// A `baseURL` that is not plainly on another machine.
-static LOCAL: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"baseURL(\s*[,}]|:\s*[^'"`\s]|.*(localhost|127\.0\.0\.1|\[::1\]))"#).unwrap());
-static FLAKY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^ +\d+ flaky$").unwrap());
-
-/// Why Playwright could not test anything. It never excuses a run in which a test really failed first.
-fn obstacle(ending: &CommandEnd, log: &Path) -> Option<&'static str> {
-    if let CommandEnd::NotStarted(_) = ending {
-        return Some("Playwright is not installed");
+fn select(mut specs: Vec<String>, scope: &Scope) -> SpecsInScope {
+    if let Some(pattern) = scope.invalid_pattern()
+        && !specs.iter().all(|spec| scope.covers(spec))
+    {
+        return Err(outcome::hindered(format!("{pattern} in the task's scope is not a valid pattern")));
     }
-    let said = logs::first_error(log)?;
-    let first = said.lines().filter(|line| line.contains("Error")).take(1).collect::<String>();
-    let said = if first.trim_end().ends_with("launch:") { &said } else { &first };
-    OBSTACLES.iter().find(|(words, _)| said.contains(words)).map(|(_, meaning)| *meaning)
-}
-
-/// The project's specs. Jest, Vitest and Angular name their unit tests `*.spec.ts` too, and those are level 1's.
-fn specs() -> Result<Vec<String>> {
-    static UNIT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(?m)["'](vitest|@jest/globals|node:test)["']|^\s*(describe|it)\("#).unwrap());
-
-    let files = own_files(Path::new("."), None).collect::<Result<Vec<_>, _>>()?;
-    let names = files.iter().filter_map(|file| file.to_str()?.strip_prefix("./"));
-    let named = names.filter(|name| name.ends_with(".spec.ts") || name.ends_with(".e2e.ts"));
-    let for_playwright = |code: String| code.contains("@playwright/") || !UNIT.is_match(&code);
-    Ok(named.filter(|name| for_playwright(text(name))).map(String::from).collect())
-}
-
-/// The project's configuration with screenshots of failures turned on, for which Playwright has no flag. It lies
-/// beside the real one, because paths in a configuration are relative to its file.
-fn with_screenshots(config: Option<&Path>) -> Result<NamedTempFile> {
-    let base = match config.and_then(Path::file_name) {
-        Some(name) => format!("import loaded from './{}';\nconst base = loaded.default ?? loaded;", name.display()),
-        None => "const base = {};".into(),
-    };
-    let module = config.is_some_and(|config| config.extension().is_some_and(|it| it == "mjs" || it == "mts"));
-    let suffix = if module { ".config.mts" } else { ".config.ts" };
-    let mut file = tempfile::Builder::new().prefix(".swarmdeck-").suffix(suffix).tempfile_in(".")?;
-    writeln!(file, "{base}\nexport default {{ ...base, use: {{ screenshot: 'only-on-failure', ...base.use }} }};")?;
-    Ok(file)
+    specs.retain(|spec| scope.covers(spec));
+    if specs.is_empty() { Err(outcome::skipped("the task has no specs")) } else { Ok(specs) }
 }

@@ -1,13 +1,16 @@
 //! Verification: Forseti's three levels of checks, and the judging of a reviewer's result.
 
 mod checkout;
-mod detect;
+mod ecosystems;
+mod environment;
 mod files;
 mod level1;
 mod level2;
 mod level3;
 mod outcome;
+mod playwright;
 mod publish;
+mod python_env;
 pub mod review;
 mod runner;
 mod scope;
@@ -21,8 +24,10 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use checkout::{CleanCheckout, Head};
-pub use detect::detect;
+pub use ecosystems::detect;
+use environment::CheckEnvironment;
 pub use publish::publish;
+pub use python_env::set_up_python;
 use runner::Runner;
 pub use scope::Scope;
 use service::Service;
@@ -45,7 +50,7 @@ pub fn run(job: &VerifyJob) -> Result<Verdict> {
     let result = path::absolute(env::var_os(RESULT_VARIABLE).context("`checks` is started by `verify`")?)?;
     let evidence = result.with_file_name("evidence");
     fs::create_dir_all(&evidence).with_context(|| format!("cannot make {}", evidence.display()))?;
-    let runner = Runner::new()?;
+    let runner = Runner::new(CheckEnvironment::new(&job.root)?)?;
     let head = Head::of_current_folder()?;
     let checkout = job.clean_checkout.as_ref().map(|_| CleanCheckout::open(&job.root, &head)).transpose()?;
 

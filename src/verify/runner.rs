@@ -3,15 +3,14 @@
 //! They stay in our process group, so a signal to the group reaches them even if it kills us outright.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
-use std::{env, io};
 
 use anyhow::{Context, Result, ensure};
 
-use super::RESULT_VARIABLE;
+use super::environment::CheckEnvironment;
 use crate::logs;
 use crate::model::{Process, brief, one_line};
 use crate::platform::process::{self, Signals};
@@ -25,6 +24,7 @@ const PROMPT: &str = "$ ";
 
 pub struct Runner {
     signals: Signals,
+    pub environment: CheckEnvironment,
 }
 
 /// How a command ended.
@@ -35,9 +35,9 @@ pub enum CommandEnd {
 }
 
 impl Runner {
-    pub fn new() -> io::Result<Runner> {
+    pub fn new(environment: CheckEnvironment) -> io::Result<Runner> {
         process::adopt_orphans();
-        Ok(Runner { signals: Signals::listen()? })
+        Ok(Runner { signals: Signals::listen()?, environment })
     }
 
     /// Fails once we have been told to stop.
@@ -65,16 +65,8 @@ impl Runner {
         let (program, arguments) = words.split_first().context("a command is empty")?;
         let mut command = Command::new(program);
         command.args(arguments).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
-        // The verdict is ours alone to write.
-        command.env_remove(RESULT_VARIABLE);
-        // Test runners do not watch or prompt in CI. Python imports the code being judged, and not a copy that an
-        // editable install points to, and leaves no caches in the worktree.
-        command.env("CI", "true").env("PYTHONDONTWRITEBYTECODE", "1").env("PYTHONUNBUFFERED", "1");
-        let here = env::current_dir()?;
-        let source = Some(here.join("src")).filter(|src| src.is_dir() && !src.join("__init__.py").exists());
-        let inherited = env::var_os("PYTHONPATH");
-        let paths = source.into_iter().chain([here]).chain(inherited.iter().flat_map(env::split_paths));
-        command.envs(env::join_paths(paths).map(|paths| ("PYTHONPATH", paths))).envs(variables.iter().cloned());
+        self.environment.apply_to(&mut command)?;
+        command.envs(variables.iter().cloned());
 
         let earlier = process::descendants(process::this_process(), &[]);
         let child = command.spawn().map_err(|error| format!("cannot start {program}: {error}"));
@@ -166,7 +158,8 @@ impl CommandEnd {
     }
 }
 
-fn gist(error: String) -> String {
+/// The start of an error, on one line.
+pub fn gist(error: String) -> String {
     let mut lines = error.lines().map(|line| line.trim_end_matches(['─', ' ']));
     let first = lines.next().unwrap_or_default();
     // A panic gives its place on one line and its message on the next.
@@ -179,6 +172,9 @@ fn gist(error: String) -> String {
 pub fn tool(words: &[String]) -> &str {
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let line = match words[..] {
+        ["uv" | "poetry", "run", ..] if let Some(at) = words.iter().position(|word| *word == "-m") => {
+            words.get(at + 1).unwrap_or(&words[0])
+        }
         ["sh", "-c", line] | [_, "-m", line, ..] | [line, ..] => line,
         [] => "",
     };

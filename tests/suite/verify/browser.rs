@@ -35,6 +35,17 @@ fn a_failing_spec_leaves_a_screenshot_that_the_viewer_shows() {
         sandbox.verified("PASS: PASS PASS PASS");
     }
 
+    for name in ["e2e/plain.spec.js", "e2e/unit-like.test.ts"] {
+        sandbox.write("e2e/fixtures.js", "module.exports = require('@playwright/test');");
+        sandbox.write(name, spec("12").replace("@playwright/test", "./fixtures"));
+        assert!(sandbox.verified("FAIL: PASS PASS FAIL").reason().contains(name));
+        sandbox.write(name, "this is no code");
+        assert!(sandbox.verified("FAIL: PASS PASS FAIL").reason().contains("SyntaxError"));
+        fs::remove_file(sandbox.path(name)).unwrap();
+    }
+    sandbox.write("elsewhere/cart.spec.ts", "this is no code");
+    sandbox.verified("PASS: PASS PASS PASS");
+
     sandbox.write("e2e/pay (new).spec.ts", spec("12"));
     let verdict = sandbox.verified("FAIL: PASS PASS FAIL");
     assert!(verdict.reason().ends_with("e2e/pay (new).spec.ts:2:1 › total"), "{}", verdict.reason());

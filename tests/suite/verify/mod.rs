@@ -2,6 +2,7 @@
 
 mod browser;
 mod clean_checkout;
+mod ecosystems;
 mod projects;
 mod rules;
 mod service;

@@ -31,14 +31,18 @@ fn gives_every_grade(sandbox: &Sandbox, tool: &str, failure: &str) {
     sandbox.verdict_of(sandbox.command(&["verify", "T-1"]).env("LEDGER_URL", "set"), "PASS: PASS SKIP SKIP");
 }
 
-#[test]
-fn cargo() {
-    let sandbox = project("");
+pub fn allow_cargo(sandbox: &Sandbox) {
     sandbox.allow(&["cc", "ld"]);
     // The toolchain itself, since rustup's proxies need the real home.
     for tool in ["cargo", "rustc", "cargo-clippy", "clippy-driver"] {
         std::os::unix::fs::symlink(Path::new(env!("CARGO")).with_file_name(tool), sandbox.bin.join(tool)).unwrap();
     }
+}
+
+#[test]
+fn cargo() {
+    let sandbox = project("");
+    allow_cargo(&sandbox);
     sandbox.write("Cargo.toml", "[package]\nname = \"total\"\nedition = \"2021\"\n[lib]\ndoctest = false\n");
     let code = r#"pub fn total() -> u32 { let only_a_warning = 0; return 3; }
         #[test] fn adds() {
@@ -116,13 +120,17 @@ fn the_test_script_of_npm_init_is_nothing_to_run() {
 
 fn python_project(ability: &str) -> Sandbox {
     let sandbox = project("");
+    allow_python(&sandbox, ability);
+    sandbox
+}
+
+pub fn allow_python(sandbox: &Sandbox, ability: &str) {
     // The interpreter itself, since a version manager's shim needs the real home.
     let ask = format!("import sys, {ability}; print(sys.executable)");
     let mut answers =
         which::which_all("python3").unwrap().map(|python| finish(Command::new(python).args(["-c", &ask])));
     let python = answers.find(|answer| answer.code == 0).unwrap_or_else(|| panic!("this test needs {ability}")).out;
     sandbox.script("python3", &format!("exec '{}' \"$@\"", python.trim()));
-    sandbox
 }
 
 /// The package is found in `src` without being installed.
