@@ -41,6 +41,18 @@ impl CheckEnvironment {
         own.or_else(|| Some(self.borrowed.get()?.path().to_owned()))
     }
 
+    /// Where Python finds a project that is not installed. Poetry would import from there too, and is left alone.
+    fn source_folders(&self) -> Vec<PathBuf> {
+        let src = self.here.join("src");
+        if PythonProject::read(&self.root).is_managed() {
+            Vec::new()
+        } else if src.is_dir() && !src.join("__init__.py").exists() {
+            vec![src, self.here.clone()]
+        } else {
+            vec![self.here.clone()]
+        }
+    }
+
     pub fn apply_to(&self, command: &mut Command) -> Result<()> {
         // The verdict is ours alone to write. Test runners do not watch or prompt in CI.
         command.env_remove(RESULT_VARIABLE).env("CI", "true");
@@ -57,11 +69,8 @@ impl CheckEnvironment {
             command.env("PATH", env::join_paths([vec![venv.join("bin")], listed_in("PATH")].concat())?);
             command.env("VIRTUAL_ENV", venv);
         }
-        // A project need not be installed to be tested.
-        let source = Some(self.here.join("src")).filter(|src| src.is_dir() && !src.join("__init__.py").exists());
         let redirect = |path: PathBuf| path.strip_prefix(&self.root).map_or(path.clone(), |rest| self.here.join(rest));
-        let paths =
-            source.into_iter().chain([self.here.clone()]).chain(listed_in("PYTHONPATH").into_iter().map(redirect));
+        let paths = [self.source_folders(), listed_in("PYTHONPATH").into_iter().map(redirect).collect()].concat();
         // A folder with a colon in its name cannot be listed, and then Python finds only what is installed.
         if let Ok(paths) = env::join_paths(paths) {
             command.env("PYTHONPATH", paths);

@@ -40,14 +40,14 @@ pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// A walk in the order of names that follows no link. It skips nothing that git ignores.
+/// A walk that follows no link. It skips nothing that git ignores.
 fn walk(folder: &Path) -> WalkBuilder {
     let mut walk = WalkBuilder::new(folder);
-    walk.standard_filters(false).sort_by_file_name(Ord::cmp);
+    walk.standard_filters(false);
     walk
 }
 
-/// The regular files below a folder, relative to it. A folder that does not exist has none.
+/// The regular files below a folder, relative to it and in order. A folder that does not exist has none.
 pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     if folder.try_exists()? {
@@ -58,6 +58,7 @@ pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
             }
         }
     }
+    files.sort();
     Ok(files)
 }
 

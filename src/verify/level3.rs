@@ -70,9 +70,13 @@ impl Checks<'_> {
     }
 
     fn specs_in_scope(&self, command: Option<&[String]>) -> Result<SpecsInScope> {
-        let (scope, likely) = (Scope::new(&self.job.scope_paths), playwright::likely_specs()?);
+        let scope = Scope::new(&self.job.scope_paths);
+        let likely = match playwright::likely_specs() {
+            Ok(likely) => likely,
+            Err(error) => return Ok(Err(outcome::hindered(format!("cannot look for specs: {error}")))),
+        };
         let is_ours = |file: &String| scope.covers(file);
-        let Some(SpecListing { mut specs, errors }) = self.list_specs(command, &likely)? else {
+        let Some(SpecListing { specs, errors }) = self.list_specs(command, &likely)? else {
             return Ok(select(likely, &scope));
         };
         // One file that does not load keeps Playwright from listing any.
@@ -92,8 +96,6 @@ impl Checks<'_> {
         {
             return Ok(Err(outcome::hindered(playwright::LEFT_OUT)));
         }
-        specs.sort();
-        specs.dedup();
         Ok(select(specs, &scope))
     }
 
@@ -185,6 +187,8 @@ fn select(mut specs: Vec<String>, scope: &Scope) -> SpecsInScope {
     {
         return Err(outcome::hindered(format!("{pattern} in the task's scope is not a valid pattern")));
     }
+    specs.sort();
+    specs.dedup();
     specs.retain(|spec| scope.covers(spec));
     if specs.is_empty() { Err(outcome::skipped("the task has no specs")) } else { Ok(specs) }
 }

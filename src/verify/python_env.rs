@@ -13,12 +13,13 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::ecosystems::{PythonProject, install_arguments, virtual_environment};
-use super::files::{entries, repository_top, text};
+use super::files::{entries, repository_top, start_of_text, text};
 use crate::model::digest;
 use crate::platform::command::{self, CommandLimits};
-use crate::platform::files::symlink;
 
 const LIMITS: CommandLimits = CommandLimits { time: Duration::from_mins(15), output_bytes: 16 << 20 };
+/// How a shell script in an environment's `bin` folder names the Python beside it.
+const OWN_PYTHON: &str = r#""${0%/*}/python3""#;
 /// Says what an environment was made from. It is written last.
 const STAMP: &str = "swarmdeck-stamp";
 
@@ -130,12 +131,20 @@ print(sys.executable, sys.prefix, *[it for it in sys.path if it.endswith('-packa
         }
         fs::write(own_site.join("swarmdeck.pth"), [sources, borrowed].concat().join("\n") + "\n")?;
         if self.is_environment() {
-            // What is left are programs such as ruff, which are not written in Python.
+            // What is left are plain scripts, and programs such as ruff that are not written in Python.
             for program in entries(&self.prefix.join("bin"))? {
-                let link = venv.join("bin").join(program.file_name().unwrap_or_default());
-                if link.symlink_metadata().is_err() {
-                    symlink(&program, &link)?;
-                }
+                let start = start_of_text(&program, 500);
+                let is_python = start.starts_with("#!") && start.lines().take(2).any(|line| line.contains("python"));
+                let words = format!(
+                    "{} {}",
+                    if is_python { OWN_PYTHON } else { "" },
+                    shlex::try_quote(&program.to_string_lossy())?
+                );
+                write_program(
+                    venv,
+                    &program.file_name().unwrap_or_default().to_string_lossy(),
+                    &format!("exec {words} \"$@\"\n"),
+                )?;
             }
         }
         Ok(())
@@ -179,14 +188,22 @@ fn write_launchers(dist_info: &Path, venv: &Path) -> Result<()> {
         let Some((module, function)) = target.split('[').next().and_then(|it| it.trim().split_once(':')) else {
             continue;
         };
-        let launcher = venv.join("bin").join(name.trim());
-        if !name.contains('/') && launcher.symlink_metadata().is_err() {
-            // The second line is a command to the shell and a string to Python. A `#!` line could hold no space.
-            let start = "#!/bin/sh\n''''exec \"${0%/*}/python3\" \"$0\" \"$@\" #'''\nimport importlib, sys\n";
-            let call = format!("sys.exit(importlib.import_module('{}').{}())", module.trim(), function.trim());
-            fs::write(&launcher, format!("{start}if __name__ == '__main__':\n    {call}\n"))?;
-            fs::set_permissions(&launcher, venv.join("bin").metadata()?.permissions())?;
-        }
+        // The first line is a command to the shell and a string to Python. A `#!` line could hold no space.
+        let start = format!("''''exec {OWN_PYTHON} \"$0\" \"$@\" #'''\nimport importlib, sys\n");
+        let call = format!("sys.exit(importlib.import_module('{}').{}())", module.trim(), function.trim());
+        write_program(venv, name.trim(), &format!("{start}if __name__ == '__main__':\n    {call}\n"))?;
+    }
+    Ok(())
+}
+
+/// Adds a shell script to an environment's commands, unless it has one of that name.
+fn write_program(venv: &Path, name: &str, script: &str) -> Result<()> {
+    let folder = venv.join("bin");
+    let program = folder.join(name);
+    if !name.contains('/') && program.symlink_metadata().is_err() {
+        fs::write(&program, format!("#!/bin/sh\n{script}"))?;
+        // Whoever may enter the folder may run the script.
+        fs::set_permissions(&program, folder.metadata()?.permissions())?;
     }
     Ok(())
 }

@@ -17,10 +17,5 @@ pub fn detect(root: &Path) -> Option<VerifySettings> {
         let recipe = Regex::new(&format!(r"(?m)^@?{name}( +{parameter})* *:([^=]|$)")).unwrap();
         if recipe.is_match(&justfile) { command(&["just", name]) } else { None }
     };
-    Some(VerifySettings {
-        test: Some(just("test")?),
-        build: just("build"),
-        lint: just("lint"),
-        ..VerifySettings::default()
-    })
+    Some(VerifySettings { test: Some(just("test")?), build: just("build"), ..VerifySettings::default() })
 }

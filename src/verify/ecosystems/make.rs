@@ -1,4 +1,5 @@
-//! A Makefile with a target named `test` or `check`.
+//! A Makefile with a target named `test` or `check`. Its `lint` is left out, since that often needs a tool that
+//! the operator has never installed.
 
 use std::path::Path;
 
@@ -23,7 +24,6 @@ pub fn detect(root: &Path) -> Option<VerifySettings> {
     Some(VerifySettings {
         test: Some(make("test").or_else(|| make("check"))?),
         build: make("build").or_else(|| make("all")),
-        lint: make("lint"),
         ..VerifySettings::default()
     })
 }

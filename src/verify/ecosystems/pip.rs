@@ -1,12 +1,12 @@
 //! Python without a lock file. A checkout borrows the operator's packages, as [`crate::verify::python_env`] describes.
 
 use super::python::{CACHES, PythonProject, REQUIREMENTS, virtual_environment};
-use super::{Ecosystem, command, installed, poetry, uv};
+use super::{Ecosystem, command, installed};
 use crate::model::VerifySettings;
 use crate::platform::process::own_program;
 
 pub fn is_used_by(project: &PythonProject) -> bool {
-    !uv::is_used_by(project) && !poetry::is_used_by(project) && detect(project).is_some()
+    !project.is_managed() && detect(project).is_some()
 }
 
 pub fn detect(project: &PythonProject) -> Option<Ecosystem> {

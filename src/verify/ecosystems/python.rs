@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Words, command, installed};
+use super::{Words, command, installed, poetry, uv};
 use crate::model::VerifySettings;
 use crate::verify::files::{own_files, table, text};
 
@@ -43,6 +43,11 @@ impl<'a> PythonProject<'a> {
 
     pub(super) fn has(&self, file: &str) -> bool {
         self.root.join(file).is_file()
+    }
+
+    /// Whether uv or Poetry installs the project.
+    pub fn is_managed(&self) -> bool {
+        uv::is_used_by(self) || poetry::is_used_by(self)
     }
 
     pub(super) fn is_declared(&self) -> bool {
@@ -95,8 +100,11 @@ impl<'a> PythonProject<'a> {
             if self.has("manage.py") {
                 return Some(vec!["manage.py", "test"]);
             }
+            // A project that has no manifest is not searched as deeply, to keep the start quick.
+            let depth = if self.is_declared() { 4 } else { 3 };
             let mut folders = ["tests", "test", "."].into_iter();
-            let (folder, file) = folders.find_map(|folder| Some((folder, test_file(&self.root.join(folder))?)))?;
+            let (folder, file) =
+                folders.find_map(|folder| Some((folder, test_file(&self.root.join(folder), depth)?)))?;
             if !self.environment_has("pytest") && !installed("pytest") && text(file).contains("TestCase") {
                 let is_package = self.root.join(folder).join("__init__.py").is_file();
                 return Some(vec!["-m", "unittest", "discover", "-s", if is_package { "." } else { folder }]);
@@ -126,9 +134,9 @@ impl<'a> PythonProject<'a> {
     }
 }
 
-/// A file that pytest would collect, at most three folders down.
-fn test_file(folder: &Path) -> Option<PathBuf> {
-    own_files(folder, Some(4)).flatten().find(|file| {
+/// A file that pytest would collect.
+fn test_file(folder: &Path, depth: usize) -> Option<PathBuf> {
+    own_files(folder, Some(depth)).flatten().find(|file| {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         name.ends_with("_test.py") || (name.starts_with("test_") && name.ends_with(".py"))
     })

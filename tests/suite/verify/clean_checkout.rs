@@ -154,3 +154,33 @@ fn publishing_copies_the_evidence_into_a_folder_that_git_ignores() {
     assert_eq!(project.sandbox.read(verdict.evidence[0].with_file_name("verdict.json")), project.sandbox.read(file));
     assert_eq!(project.sandbox.git(&["status", "--porcelain"]), "");
 }
+
+#[test]
+fn a_project_in_a_folder_of_its_repository_is_cleaned_with_the_rest_and_its_submodules() {
+    let library = Sandbox::new();
+    library.write("code", "right");
+    library.commit_all();
+    let sandbox = Sandbox::new();
+    sandbox.allow(&["basename", "dirname", "uname"]);
+    sandbox.write("shop [new]/Cargo.toml", "");
+    sandbox.commit_all();
+    sandbox.git(&["-c", "protocol.file.allow=always", "submodule", "add", library.root.to_str().unwrap(), "library"]);
+    let project = OwnCheckout::of(sandbox);
+    let (checkout, sandbox) = (&project.checkout, &project.sandbox);
+    sandbox.git(&[
+        "-C",
+        checkout.to_str().unwrap(),
+        "-c",
+        "protocol.file.allow=always",
+        "submodule",
+        "update",
+        "--init",
+    ]);
+    let left = ["shop [new]/target/x", "target/x", "library/code", "library/new"];
+    left.iter().for_each(|file| sandbox.write(checkout.join(file), "left over"));
+
+    let job = json!({"root": sandbox.path("shop [new]"), "commands": {"test": ["true"]}});
+    assert_eq!(project.start_in(&checkout.join("shop [new]"), job).code, 0);
+    assert_eq!(left.map(|file| checkout.join(file).exists()), [true, false, true, false]);
+    assert_eq!(sandbox.read(checkout.join("library/code")), "right");
+}

@@ -222,6 +222,8 @@ fn poetry() {
         core = { path = 'packages/core', develop = true }\n[tool.poetry.group.test.dependencies]\npytest = '*'";
     let prepare = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install";
     let project = python(&["poetry"], &[("pyproject.toml", manifest)], prepare);
+    // Poetry itself imports a module of this name.
+    project.commit(&[("cleo.py", "")]);
     project.tells_sound_from_broken(CORE);
     operators_environment_is_untouched(&project);
 }
