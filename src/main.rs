@@ -10,7 +10,7 @@ fn main() -> ExitCode {
         Next::Nothing => Ok(()),
         Next::Screen(projects) => tui::run(projects),
         Next::Viewer(file) => tui::view(&file),
-        Next::Autopilot { options, mode, until_idle } => autopilot::run(options, mode, until_idle),
+        Next::Autopilot { options, plan, until_idle } => autopilot::run(options, plan, until_idle),
         Next::Demo { night, part } => demo::run(night, part.as_deref(), tui::run),
     })
 }

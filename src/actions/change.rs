@@ -23,7 +23,8 @@ impl<'a> ProposalBuilder<'a> {
     /// A change that goes in our store where the file is not ours to write.
     pub(super) fn track(&self, task: &'a TaskView) -> Result<ChangeBuilder<'a>, Refusal> {
         let garbled = task.file.document.garbled && task.moves.read_only.is_none();
-        if let Some(fault) = task.file.broken.as_deref().or(task.file.document.faults.first().filter(|_| garbled)) {
+        let garbling = if garbled { task.file.document.faults.first() } else { None };
+        if let Some(fault) = task.file.broken.as_deref().or(garbling) {
             let problem = fault.clone().in_file(&*task.file.path);
             return refuse(format!("{} cannot be changed while its file is broken: {problem}", task.name()));
         }
@@ -54,10 +55,10 @@ impl<'a> ProposalBuilder<'a> {
 
     pub(super) fn add_note(&mut self, change: &mut ChangeBuilder, note: &str) {
         let (task, project) = (change.task, &self.snapshot.project);
-        let script = project.note_script.as_ref().filter(|_| task.source == "kenaz" && is_harmless(&task.id));
+        let script = project.note_scripts.iter().find(|(source, _)| *source == task.source && is_harmless(&task.id));
         match script {
             _ if note.is_empty() => {}
-            Some(script) => {
+            Some((_, script)) => {
                 let (script, root) =
                     (script.display().to_string(), format!("--project-path={}", project.root.display()));
                 let command = ["node", &script, &root, "update", &task.id, &format!("--notes={note}")];
@@ -104,9 +105,9 @@ impl ChangeBuilder<'_> {
                 if *word != self.word {
                     let from = std::mem::replace(&mut self.word, word.clone());
                     self.patches.push(Patch::Status { from, to: word.clone() });
-                    self.patches.extend(
-                        (task.moves.status_implied && self.patches.len() == 1).then_some(Patch::OwnStatus(true)),
-                    );
+                    if task.moves.status_implied && self.patches.len() == 1 {
+                        self.patches.push(Patch::OwnStatus(true));
+                    }
                 }
                 self.local.overlay = None;
                 if self.local.stand_in.is_some() || (task.moves.status_implied && !self.patches.is_empty()) {

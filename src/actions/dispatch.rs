@@ -9,14 +9,12 @@ use super::tasks::{not_while_running, standing};
 use super::{Action, Step, prompt};
 use crate::agents::{self, Invocation};
 use crate::model::{
-    Actor, Agent, Job, Move, Plan, PlanState, Role, Run, RunKind, RunPlace, RunSpec, Snapshot, State, TaskView, Text,
-    VerifyJob, is_harmless, some_of,
+    Actor, Agent, AttentionKind, Job, Move, Plan, PlanState, Role, Run, RunKind, RunPlace, RunSpec, Snapshot, State,
+    TaskView, Text, is_harmless, some_of,
 };
 
 /// For a role and a task that both name no time limit.
 const DEFAULT_TIMEOUT: Duration = Duration::from_hours(1);
-/// Above the sum of the three levels' own limits, with their retries.
-const VERIFY_TIMEOUT: Duration = Duration::from_hours(1);
 
 const GEMINI_TRUST: &str = "gemini works only in folders that it trusts: trust swarmdeck's state folder in gemini, or \
                             give the role args = [\"--skip-trust\"].";
@@ -70,7 +68,8 @@ impl<'a> ProposalBuilder<'a> {
         if is_attempt {
             match task.state {
                 State::Queued | State::Running | State::Failed => {}
-                State::Verifying if task.standing_failure().is_some() => {}
+                State::Verifying
+                    if task.needs(AttentionKind::Failed).is_some() || task.standing_failure().is_some() => {}
                 State::Verifying => {
                     let own =
                         if own_work { format!(", and {} may not verify its own work", role.name) } else { "".into() };
@@ -89,7 +88,7 @@ impl<'a> ProposalBuilder<'a> {
                 )))?;
             }
             let (rounds, most) = (task.rounds(), self.snapshot.max_rounds(task));
-            if rounds >= most {
+            if rounds >= most && !self.snapshot.next_round_is_free(task) {
                 let why = format!("{name} has spent its attempts ({rounds} of {most}); resuming it renews them");
                 self.unless_forced(Refusal::new(why).offering(Action::Resume(vec![name])))?;
             }
@@ -141,6 +140,7 @@ impl<'a> ProposalBuilder<'a> {
             self.proposal.advice.push(GEMINI_TRUST.into());
         }
         if is_attempt {
+            self.withdraw(at);
             change.go(Move::Dispatch)?;
         }
         let prompt =
@@ -150,11 +150,10 @@ impl<'a> ProposalBuilder<'a> {
     }
 
     fn attempt(&self, task: &TaskView) -> Job {
-        let announces_start = task.moves.route(Move::Begin) != task.moves.route(Move::Dispatch);
         Job::Attempt {
             task: task.key(),
-            announces_start,
-            is_free: false,
+            announces_start: task.moves.route(Move::Begin) != task.moves.route(Move::Dispatch),
+            is_free: self.snapshot.next_round_is_free(task),
             scope_paths: task.details().scope_paths.clone(),
         }
     }
@@ -189,55 +188,6 @@ impl<'a> ProposalBuilder<'a> {
         self.rest_on(&review.content.hash);
         let prompt = prompt.map_or_else(|| prompt::for_plan(&review.content, role), Into::into);
         self.step(Step::Launch { spec: spec.into(), prompt });
-        Ok(())
-    }
-
-    pub(super) fn verify(&mut self, at: usize, levels: &[u8]) -> Checked {
-        let (view, project) = (self.task(at), &self.snapshot.project);
-        let inside = |run: &Run| self.request.actor == Actor::Run(run.id) && run.spec.is_attempt();
-        if view.history().runs.iter().any(|run| inside(run)) {
-            return refuse(format!("this run implements {}, and may not verify its own work", view.name()));
-        }
-        not_while_running(view)?;
-        self.can_verify()?;
-        let levels = if levels.is_empty() { vec![1, 2, 3] } else { levels.to_vec() };
-
-        // Six commands at most, counting retries, and as much again as one for level 2.
-        let longest = project.checks.timeout_seconds.map_or(0, |seconds| u64::from(seconds.get()));
-        let checks = VerifyJob {
-            clean_checkout: None,
-            root: project.root.clone(),
-            source: view.source.into(),
-            task: view.id.clone(),
-            levels,
-            commands: project.checks.clone(),
-            endpoints: view.details().endpoints.clone(),
-            required_env: view.details().required_env.clone(),
-            scope_paths: view.details().scope_paths.clone(),
-        };
-        let job = Job::Checks { task: view.key() };
-        let spec = RunSpec {
-            role: "verify".into(),
-            kind: RunKind::Verify,
-            command: vec![project.program.display().to_string(), "checks".into()],
-            place: self.place(at, None, &job),
-            job,
-            timeout: VERIFY_TIMEOUT.max(Duration::from_secs(longest.saturating_mul(7))),
-            ..self.common(Some(view))
-        };
-        let prompt = serde_json::to_string(&checks).map_err(|error| Refusal::new(error.to_string()))?;
-        self.step(Step::Launch { spec: spec.into(), prompt });
-        Ok(())
-    }
-
-    pub(crate) fn can_verify(&self) -> Checked {
-        self.trusted(&["verify", "limits"], "")?;
-        if self.snapshot.project.checks.level_one().is_empty() {
-            return refuse(
-                "there is nothing to run at level 1: no Cargo, npm or Python project was found, so name a build, \
-                 test or lint command under [verify] in swarmdeck.toml",
-            );
-        }
         Ok(())
     }
 
@@ -286,7 +236,7 @@ impl<'a> ProposalBuilder<'a> {
         Ok(role)
     }
 
-    fn common(&self, view: Option<&TaskView>) -> RunSpec {
+    pub(super) fn common(&self, view: Option<&TaskView>) -> RunSpec {
         RunSpec {
             title: view.map(|view| view.title.clone()).unwrap_or_default(),
             max_runs: self.snapshot.settings().limits.max_runs,
@@ -336,23 +286,27 @@ impl<'a> ProposalBuilder<'a> {
     }
 
     /// Work is judged and repaired where it was done.
-    fn place(&self, at: usize, role: Option<&Role>, job: &Job) -> RunPlace {
-        let is_attempt = matches!(job, Job::Attempt { .. });
+    pub(super) fn place(&self, at: usize, role: Option<&Role>, job: &Job) -> RunPlace {
         let (snapshot, task) = (self.snapshot, self.task(at));
-        let has_ours = |task: &TaskView| task.history().runs.iter().any(|run| run.worktree.is_some());
-        let ours = RunPlace::Worktree { setup: snapshot.settings().worktree.setup.clone(), branch: None };
+        let branch_of = |task: &TaskView| {
+            task.history().runs.iter().rev().find_map(|run| Some(run.worktree.as_ref()?.branch.clone()))
+        };
+        let (branch, is_attempt) = (branch_of(task), matches!(job, Job::Attempt { .. }));
+        let ours = match job {
+            Job::Checks { .. } => RunPlace::CleanCheckout { branch: branch.clone() },
+            _ => RunPlace::Worktree { setup: snapshot.project.setup.clone(), branch: branch.clone() },
+        };
         // What its dependencies made is on the integration branch, and not in the project root.
-        let builds_on_ours =
-            || snapshot.graph.waits_on(at).chain(snapshot.children(at)).any(|other| has_ours(self.task(other)));
-
+        let is_on_branch = |other: usize| branch_of(self.task(other)).is_some() || self.task(other).landing().is_some();
+        let builds_on_ours = || snapshot.builds_on(at).any(is_on_branch);
         match (role, snapshot.workplace(task)) {
             (Some(role), _) if is_attempt && snapshot.runs_in_place(role) => RunPlace::Root,
-            _ if has_ours(task)
+            _ if branch.is_some()
                 && task.last_round().is_none_or(|run| is_attempt || run.spec.place != RunPlace::Root) =>
             {
                 ours
             }
-            (_, Some((theirs, _))) if !has_ours(task) => RunPlace::Folder(theirs),
+            (_, Some((theirs, _))) if branch.is_none() => RunPlace::Folder(theirs),
             (Some(role), _) if is_attempt && snapshot.project.in_git && (role.kind.edits() || builds_on_ours()) => ours,
             _ if snapshot.is_umbrella(at) && builds_on_ours() => ours,
             _ => RunPlace::Root,

@@ -3,7 +3,9 @@
 //! [`propose`] gives either steps or a refusal. The steps are the confirmation dialog and `--dry-run`. The refusal
 //! is a disabled key's explanation, the CLI's error and the autopilot's journal line.
 
+mod accept;
 mod change;
+mod checks;
 mod dispatch;
 mod plans;
 mod prompt;
@@ -17,13 +19,14 @@ mod undo;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use checks::{checks_run, command_limit, may_check};
 pub use dispatch::default_role;
 pub use plans::revised;
 pub use proposal::{Proposal, Refusal, Revision};
-pub use reconcile::stranded;
+pub use reconcile::{is_out_of_step, stranded};
 pub use step::{Step, TaskChange};
 
-use crate::model::{Actor, Draft, Mode, PlanText, Snapshot, Target, Text, Time};
+use crate::model::{Actor, Draft, Mode, PlanText, ShiftLimits, Snapshot, Target, Text, Time};
 pub(crate) use proposal::{Checked, ProposalBuilder, refuse};
 pub(crate) use step::quoted;
 
@@ -103,9 +106,30 @@ pub enum Action {
     /// Lets the autopilot drive a source that another orchestrator has been working on.
     HandOver(Text),
     /// Starts the autopilot, detached, or with `None` stops it.
-    Autopilot(Option<Mode>),
+    Autopilot(Option<ShiftPlan>),
+    /// Tries out, on the base, all that a night would need.
+    Rehearse,
+    /// Frees the worktrees, runs and evidence that are no longer needed.
+    Clean,
     /// Brings tasks in step with their runs, and finishes what a crash cut short.
     Reconcile,
+}
+
+/// How a shift of the autopilot is to be worked.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ShiftPlan {
+    pub mode: Mode,
+    /// The branch to build on. Otherwise it is the one that is checked out.
+    pub base: Option<String>,
+    /// Go on even if the base fails its checks.
+    pub despite_red_base: bool,
+    pub limits: ShiftLimits,
+}
+
+impl From<Mode> for ShiftPlan {
+    fn from(mode: Mode) -> ShiftPlan {
+        ShiftPlan { mode, ..ShiftPlan::default() }
+    }
 }
 
 impl Action {
@@ -133,6 +157,8 @@ impl Action {
             Action::Init => "init",
             Action::HandOver(_) => "hand-over",
             Action::Autopilot(_) => "autopilot",
+            Action::Rehearse => "rehearse",
+            Action::Clean => "clean",
             Action::Reconcile => "settle",
         }
     }
@@ -203,7 +229,9 @@ pub fn propose(snapshot: &Snapshot, request: &Request, now: Time) -> Result<Prop
         Action::Trust => p.trust(),
         Action::Init => p.init(),
         Action::HandOver(source) => p.hand_over(source),
-        Action::Autopilot(mode) => p.autopilot(*mode),
+        Action::Autopilot(plan) => p.autopilot(plan.as_ref()),
+        Action::Rehearse => p.rehearse(),
+        Action::Clean => p.clean(),
         Action::Reconcile => p.reconcile(),
     }?;
     Ok(builder.finish())

@@ -12,6 +12,7 @@ use crate::model::{
     Decision, Draft, LocalTaskState, Move, NotFound, Plan, PlanOrigin, PlanRecord, PlanState, PlanText, Problem,
     Snapshot, State, TaskKey, TaskName, TaskView, Text, difference, names_a_file, some_of,
 };
+use crate::sources::{self, NewTaskLocation, Source};
 
 impl ProposalBuilder<'_> {
     fn open_plan(&mut self, verb: &str, id: &str) -> Result<Plan, Refusal> {
@@ -22,7 +23,8 @@ impl ProposalBuilder<'_> {
             }
             (None, found) => {
                 let task = self.task(found?);
-                let plan = task.history().plan.map(|plan| &self.snapshot.plans[plan]).filter(|_| !task.approved);
+                let plan =
+                    if !task.approved { task.history().plan.map(|plan| &self.snapshot.plans[plan]) } else { None };
                 let hint = plan.map(|plan| format!("; it belongs to the plan {}", plan.id)).unwrap_or_default();
                 return refuse(format!("{}, not proposed{hint}", standing(task)));
             }
@@ -135,10 +137,11 @@ impl ProposalBuilder<'_> {
             }
             PlanOrigin::Submitted | PlanOrigin::Board(_) => {}
         }
-        let source = self.new_task_location();
-        if source == "swarm"
-            && !new_tasks.is_empty()
-            && let Some(problem) = self.broken_board()
+        let home = self.home_for_new_tasks();
+        let source = home.name();
+        if let Some(first) = new_tasks.first()
+            && let Ok(NewTaskLocation::Board(board)) = home.new_task_location(&first.id)
+            && let Some(problem) = self.broken_board(&board)
         {
             return refuse(format!("its tasks cannot be added while the board is broken: {problem}"));
         }
@@ -166,13 +169,11 @@ impl ProposalBuilder<'_> {
         Ok(())
     }
 
-    fn broken_board(&self) -> Option<&Problem> {
+    fn broken_board(&self, board: &Path) -> Option<&Problem> {
         let Snapshot { tasks: entries, problems, unreadable, .. } = self.snapshot;
         let garbled = entries.first().is_some_and(|task| task.file.document.garbled);
-        unreadable
-            .iter()
-            .chain(problems.iter().filter(|_| garbled))
-            .find(|problem| problem.file.ends_with("board.json"))
+        let faults = if garbled { problems } else { unreadable };
+        faults.iter().find(|problem| problem.file == board)
     }
 
     /// A board's plan may have been submitted as well. One text in one file gets one answer.
@@ -337,22 +338,17 @@ impl ProposalBuilder<'_> {
             self.unless_forced(Refusal::new(format!("it would wait for ever on {name}, which is not a task")))?;
         }
         self.proposal.summary = format!("Create {}: {}", task.id, task.title);
-        self.proposal.tasks.push(self.snapshot.key_for_new(self.new_task_location(), &task.id));
-        self.step(Step::Create { source: self.new_task_location(), tasks: vec![task], plan: None });
+        self.proposal.tasks.push(self.snapshot.key_for_new(self.home_for_new_tasks().name(), &task.id));
+        self.step(Step::Create { source: self.home_for_new_tasks().name(), tasks: vec![task], plan: None });
         Ok(())
     }
 
-    /// New tasks are Kenaz files, unless a swarm board that we can write is the project's only source.
-    fn new_task_location(&self) -> &'static str {
-        let found = |source| self.snapshot.searched.iter().any(|place| place.source == source && place.found);
-        let on_board = |task: &TaskView| task.source == "swarm" && task.moves.read_only.is_none();
-        let entries = &self.snapshot.tasks;
-        let only_board = entries.iter().all(on_board) && (!entries.is_empty() || found("swarm"));
-        if only_board && !found("kenaz") { "swarm" } else { "kenaz" }
+    fn home_for_new_tasks(&self) -> &'static dyn Source {
+        sources::home_for_new_tasks(self.snapshot.tasks.iter().map(TaskView::declared), &self.snapshot.searched)
     }
 }
 
-/// The task's mark once a revised plan's version of it is approved.
+/// The task's local state once a revised plan's version of it is approved.
 fn covering(task: &TaskView, wanted: &Draft) -> LocalTaskState {
     // Where the plan names no role, whoever has been given the task will do.
     let role = if wanted.role.is_empty() { &task.role } else { &wanted.role };

@@ -1,6 +1,9 @@
 //! Prompts. Each stands alone: an agent that has seen nothing else can work from it.
 
-use crate::model::{Finding, Grade, Method, PlanText, Role, RunKind, RunState, Snapshot, TaskView, indented, some_of};
+use crate::model::{
+    Finding, Grade, Landing, LandingState, Method, PlanText, Role, RunKind, RunState, Setback, Snapshot, TaskView,
+    indented, some_of,
+};
 
 #[derive(Default)]
 struct PromptBuilder(String);
@@ -53,7 +56,8 @@ pub(super) fn for_task(snapshot: &Snapshot, at: usize, role: &Role, note: &str) 
     if role.kind == RunKind::Review
         && snapshot.graph.waits_on(at).any(|other| snapshot.workplace(&snapshot.tasks[other]).is_some())
     {
-        prompt.0 += "That work is merged into this checkout. `git log --merges` names each task's merge by its id.\n\n";
+        prompt.0 +=
+            "That work is in this checkout. In `git log` each task is one commit, which starts with its id.\n\n";
     }
 
     let plan_note = task.history().plan.map(|plan| snapshot.plans[plan].note.as_str());
@@ -76,10 +80,23 @@ pub(super) fn for_task(snapshot: &Snapshot, at: usize, role: &Role, note: &str) 
         );
         for method in [Method::Checks, Method::Review] {
             let newest = task.history().verdicts.iter().find(|verdict| verdict.method == method);
+            let newest = task.standing_verdict(method).or(newest);
             if let Some(verdict) = newest.filter(|verdict| verdict.grade != Grade::Pass) {
                 wrong.push(format!("Verdict {}: {}", verdict.grade, verdict.why()));
                 wrong.extend(verdict.findings.iter().map(Finding::to_string));
             }
+        }
+        if let Some(landing) = task.landing().filter(|landing| landing.obstacle().is_some()) {
+            prompt.section("Your work could not land", &could_not_land(landing));
+        }
+        let uncommittable =
+            task.last_round().and_then(|run| run.worktree.as_ref()).map_or(&[][..], |it| &it.uncommittable);
+        if task.standing_failure().is_some() {
+            prompt.list(
+                "The checks ran without these files of yours, because git ignores them or they lie in a submodule. If the \
+                 work needs them, move them or change .gitignore",
+                uncommittable.iter().map(|file| file.display()),
+            );
         }
         prompt.list("This is a retry. What went wrong before", wrong);
         if let Some(log) = snapshot.failures.get(&at) {
@@ -93,6 +110,19 @@ pub(super) fn for_task(snapshot: &Snapshot, at: usize, role: &Role, note: &str) 
         prompt.ask_for_plan(snapshot);
     }
     prompt.0
+}
+
+fn could_not_land(landing: &Landing) -> String {
+    let why = landing.obstacle().unwrap_or_default();
+    match &landing.state {
+        LandingState::Returned(Setback::Guard) | LandingState::Risk => format!(
+            "A guard found that it {why}.\n\nUndo that unless the task really needs it. If it does, leave it and say why: \
+             the operator will then decide."
+        ),
+        _ => format!(
+            "The cause: {why}.\n\nThis checkout now has that other work too. Make both work together, and keep both."
+        ),
+    }
 }
 
 pub(super) fn for_goal(snapshot: &Snapshot, goal: &str, role: &Role) -> String {

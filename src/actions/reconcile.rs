@@ -3,8 +3,10 @@
 use super::Step;
 use super::proposal::{Checked, ProposalBuilder};
 use crate::model::{
-    Draft, Grade, Move, Patch, Run, RunKind, RunState, Snapshot, State, TaskView, Text, UndoRecord, Verdict, some_of,
+    Draft, Grade, Job, LandingState, Move, Patch, Run, RunKind, RunState, Snapshot, State, TaskView, Text, UndoRecord,
+    Verdict, some_of,
 };
+use crate::sources;
 
 impl ProposalBuilder<'_> {
     pub(super) fn reconcile(&mut self) -> Checked {
@@ -40,6 +42,9 @@ impl ProposalBuilder<'_> {
                 self.proposal.tasks.extend(run.spec.task().cloned());
             }
         }
+        for at in self.snapshot.landings.keys().filter_map(|key| self.snapshot.position_of(key)) {
+            news.extend(self.follow_landing(at));
+        }
         for view in stranded(self.snapshot) {
             if let Ok(change) = self.track(view).and_then(|mut change| change.requeue().map(|()| change)) {
                 self.commit(change);
@@ -54,12 +59,8 @@ impl ProposalBuilder<'_> {
             let missing =
                 |task: &&Draft| uncreated_tasks.contains(&task.id) && self.snapshot.matching(&task.id).is_empty();
             let tasks = record.revision.tasks.iter().filter(missing).cloned().collect();
-            let on_board = record.tasks.last().is_some_and(|key| key.source() == "swarm");
-            self.step(Step::Create {
-                source: if on_board { "swarm" } else { "kenaz" },
-                tasks,
-                plan: Some(record.id.clone()),
-            });
+            let Some(source) = record.tasks.last().and_then(|key| sources::named(key.source())) else { continue };
+            self.step(Step::Create { source: source.name(), tasks, plan: Some(record.id.clone()) });
             news.push(format!("Finish creating the tasks of {}", record.id));
             let usurped = |task: &&Draft| {
                 let others = |&at: &usize| self.snapshot.tasks[at].title != task.title.trim();
@@ -74,6 +75,34 @@ impl ProposalBuilder<'_> {
         Ok(())
     }
 
+    /// Brings a task's file and the merge queue in step, and says what that took.
+    fn follow_landing(&mut self, at: usize) -> Option<String> {
+        let task = self.task(at);
+        let (step, news) = match out_of_step(self.snapshot, at)? {
+            Disagreement::TurnedDown => {
+                self.withdraw(at);
+                self.involve(task);
+                return Some(format!("Withdraw the work of {}, which is {}", task.name(), task.status));
+            }
+            Disagreement::Landed => (Move::Accept, "has landed"),
+            Disagreement::Left => (Move::HandIn, "has left the branch"),
+        };
+        // One change serves a task. Its run's note is already among the steps, so the move joins that.
+        let earlier =
+            self.proposal.steps.extract_if(.., |step| matches!(step, Step::Change(it) if it.key == task.key())).last();
+        // A task that cannot be changed now gets another try later.
+        let Ok(mut change) = self.track(task) else { return None };
+        if let Some(Step::Change(earlier)) = earlier {
+            (change.patches, change.local) = (earlier.patches, earlier.after);
+        }
+        // Where the format has no such step from here, its file stays as it is and the queue's record holds.
+        let _ = change.go(step);
+        self.commit(change);
+        self.step(Step::Announced { key: task.key(), has_landed: step == Move::Accept });
+        self.involve(task);
+        Some(format!("{} {news}", task.name()))
+    }
+
     fn follow(&mut self, run: &Run, task: &TaskView) -> Checked {
         let mut change = self.track(task)?;
         // An agent that marks its own task done has only handed it in, if nobody is there to see or its branch is unmerged.
@@ -85,6 +114,8 @@ impl ProposalBuilder<'_> {
             change.go(Move::Begin)?;
         }
 
+        // The agent may stand by its work against a guard, and the operator then decides.
+        let is_rework = matches!(run.spec.job, Job::Attempt { is_free: true, .. });
         match run.state {
             RunState::Succeeded if run.spec.kind == RunKind::Verify => {
                 self.add_note(&mut change, &run.verdict.as_ref().map(Verdict::note).unwrap_or_default());
@@ -92,13 +123,13 @@ impl ProposalBuilder<'_> {
             // A lost run leaves its task in flight, where it shows as stuck.
             RunState::Queued | RunState::Running | RunState::Lost => {}
             _ if !current => {}
-            RunState::Succeeded if run.changed_nothing() && run.spec.unattended => {
+            RunState::Succeeded if run.changed_nothing() && run.spec.unattended && !is_rework => {
                 change.go(Move::Fail)?;
                 change.because(format!("{} run {} claimed success but changed nothing", run.spec.role, run.id));
             }
             RunState::Succeeded => change.go(Move::HandIn)?,
             RunState::Stopped if run.started_at.is_none() && !run.spec.unattended => change.requeue()?,
-            _ if run.rate_limited_until.is_some() && run.spec.unattended => change.requeue()?,
+            _ if (run.rate_limited_until.is_some() || run.never_began) && run.spec.unattended => change.requeue()?,
             RunState::Failed | RunState::TimedOut | RunState::Stopped => {
                 change.go(Move::Fail)?;
                 change.local.reason.clear();
@@ -107,6 +138,36 @@ impl ProposalBuilder<'_> {
         self.commit(change);
         Ok(())
     }
+}
+
+/// How a task's file and the merge queue disagree.
+enum Disagreement {
+    /// The file has been blocked, cancelled or reopened by someone else.
+    TurnedDown,
+    Landed,
+    Left,
+}
+
+fn out_of_step(snapshot: &Snapshot, at: usize) -> Option<Disagreement> {
+    let task = &snapshot.tasks[at];
+    let landing = task.landing()?;
+    let is_wanted = !task.is_turned_down() && task.state != State::Queued;
+    // Work that only waits for its turn to land again will be back before anyone could act on the news.
+    let is_coming_back = snapshot.can_land(landing);
+    if !is_wanted && (landing.state == LandingState::Landed || landing.is_under_way()) {
+        Some(Disagreement::TurnedDown)
+    } else if is_wanted && landing.is_in() && !landing.announced {
+        Some(Disagreement::Landed)
+    } else if is_wanted && !landing.is_in() && landing.announced && !is_coming_back {
+        Some(Disagreement::Left)
+    } else {
+        None
+    }
+}
+
+/// Whether some task's file and the merge queue disagree.
+pub fn is_out_of_step(snapshot: &Snapshot) -> bool {
+    snapshot.landings.keys().filter_map(|key| snapshot.position_of(key)).any(|at| out_of_step(snapshot, at).is_some())
 }
 
 /// Tasks that a process put in flight, and was killed before it had started their runs.

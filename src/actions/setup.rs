@@ -1,7 +1,7 @@
 //! The operator's standing decisions: trust, handing a source over, and starting the autopilot.
 
-use super::Step;
 use super::proposal::{Checked, ProposalBuilder, Refusal, refuse};
+use super::{ShiftPlan, Step, quoted};
 use crate::model::{Mode, State, Text, count, plain_word};
 
 impl ProposalBuilder<'_> {
@@ -33,11 +33,11 @@ impl ProposalBuilder<'_> {
             format!("{} from {}", count(snapshot.tasks.len(), "task"), sources.join(", "))
         };
         let agent = project.agents.first().map_or("claude", |agent| agent.name());
-        let quoted = |word: &str| serde_json::Value::from(word).to_string();
+        let in_toml = |word: &str| serde_json::Value::from(word).to_string();
         let checks = match &project.checks.level_one()[..] {
             [] => "# Nothing was detected, and `verify` needs one of build, test and lint.\n# test = [\"make\", \"test\"]\n".to_owned(),
             detected => detected.iter().fold("# These were detected.\n".to_owned(), |lines, (name, command)| {
-                format!("{lines}# {name} = [{}]\n", command.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(", "))
+                format!("{lines}# {name} = [{}]\n", command.iter().map(|word| in_toml(word)).collect::<Vec<_>>().join(", "))
             }),
         };
         let unknown = snapshot.tasks.iter().filter(|task| task.state == State::Unknown && !task.status.is_empty());
@@ -45,7 +45,7 @@ impl ProposalBuilder<'_> {
         if words.is_empty() {
             words.insert("parked".into());
         }
-        let words: String = words.iter().map(|word| format!("# {} = \"shelved\"\n", quoted(word))).collect();
+        let words: String = words.iter().map(|word| format!("# {} = \"shelved\"\n", in_toml(word))).collect();
         self.proposal.summary = "Write a first configuration".into();
         self.proposal.advice.push("After you turn on a command or a limit in it, run `swarmdeck trust`.".into());
         self.step(Step::Configure(format!(
@@ -53,6 +53,7 @@ impl ProposalBuilder<'_> {
             found = found,
             agent = agent,
             checks = checks,
+            setup = project.setup.iter().map(|word| in_toml(word)).collect::<Vec<_>>().join(", "),
             words = words
         )));
         Ok(())
@@ -69,10 +70,28 @@ impl ProposalBuilder<'_> {
         Ok(())
     }
 
-    pub(super) fn autopilot(&mut self, mode: Option<Mode>) -> Checked {
+    pub(super) fn rehearse(&mut self) -> Checked {
+        self.preflight(&Mode::Drive.into())?;
+        self.proposal.summary = "Rehearse the night".into();
+        let project = &self.snapshot.project;
+        let setup = (!project.setup.is_empty()).then_some(("set up with", &project.setup[..]));
+        let commands = setup.into_iter().chain(project.checks.level_one());
+        self.proposal.advice.extend(commands.map(|(name, command)| format!("{name}: {}", quoted(command))));
+        self.step(Step::Rehearse);
+        Ok(())
+    }
+
+    pub(super) fn clean(&mut self) -> Checked {
+        self.operator_only("clean up")?;
+        self.proposal.summary = "Clean up".into();
+        self.step(Step::Clean);
+        Ok(())
+    }
+
+    pub(super) fn autopilot(&mut self, plan: Option<&ShiftPlan>) -> Checked {
         self.operator_only("start or stop the autopilot")?;
         let living = self.snapshot.autopilot.as_ref().filter(|pilot| pilot.alive).map(|pilot| &pilot.shift);
-        match (mode, living.and_then(|shift| Some((shift.mode, shift.process?)))) {
+        match (plan, living.and_then(|shift| Some((shift.mode, shift.process?)))) {
             (None, _) if self.snapshot.shift.as_ref().is_none_or(|shift| shift.closed || shift.process.is_none()) => {
                 return refuse("the autopilot is not running");
             }
@@ -84,11 +103,12 @@ impl ProposalBuilder<'_> {
                 let why = format!("the autopilot is already running in {} mode (pid {})", mode.name(), process.pid);
                 return Err(Refusal::new(why).offering(super::Action::Autopilot(None)));
             }
-            (Some(mode), None) => {
-                self.preflight(mode)?;
+            (Some(plan), None) => {
+                let mode = plan.mode;
+                self.preflight(plan)?;
                 self.proposal.summary = format!("Start the autopilot in {} mode", mode.name());
-                self.proposal.advice = self.briefing(mode);
-                self.step(Step::StartAutopilot(mode));
+                self.proposal.advice = self.briefing(plan);
+                self.step(Step::StartAutopilot(plan.clone()));
             }
         }
         Ok(())

@@ -4,18 +4,28 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::ShiftPlan;
+
 use crate::model::{
-    Draft, INTEGRATION_BRANCH, LocalTaskState, Mode, Patch, PlanRecord, Process, RunId, RunKind, RunPlace, RunSpec,
-    SourceFile, TaskClock, TaskKey, Text, VerifyJob, Worktree, brief,
+    Draft, INTEGRATION_BRANCH, Landing, LocalTaskState, Patch, PlanRecord, Process, RunId, RunKind, RunPlace, RunSpec,
+    SourceFile, TaskClock, TaskKey, Text, VerifyJob, WorkSource, brief, some_of,
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
-    /// Merges a task's branch into our integration branch. With `verified`, the branch must still be that commit.
-    Merge {
+    /// Puts a task's work in the merge queue.
+    Enqueue(Box<Landing>),
+    /// Takes a task's work out of the queue and off the integration branch, with the work of these dependants. Unless
+    /// it `is_there`, only the queue's record of it ends.
+    Withdraw {
         key: TaskKey,
-        worktree: Worktree,
-        verified: Option<Text>,
+        dependants: Vec<Text>,
+        is_there: bool,
+    },
+    /// Records whether the task's file now says that its work has landed.
+    Announced {
+        key: TaskKey,
+        has_landed: bool,
     },
     Change(Box<TaskChange>),
     /// Adds a note through the orchestrator's own script.
@@ -63,7 +73,9 @@ pub enum Step {
     Configure(String),
     Trust(String),
     HandOver(Text),
-    StartAutopilot(Mode),
+    Rehearse,
+    Clean,
+    StartAutopilot(ShiftPlan),
     /// Closes the shift, and ends its process if that is still there.
     StopAutopilot(Option<Process>),
 }
@@ -88,18 +100,28 @@ impl Step {
     /// What can still be refused comes before what cannot be taken back.
     pub(super) fn phase(&self) -> (u8, Reverse<RunId>) {
         match self {
-            Step::Merge { .. } | Step::Gate { .. } => (0, Reverse::default()),
+            Step::Gate { .. } => (0, Reverse::default()),
             Step::Change(_) | Step::Delete { .. } => (1, Reverse::default()),
             // The newest first, or each stop would free a slot for a run that is about to be stopped.
+            Step::Withdraw { .. } => (2, Reverse(RunId(u64::MAX))),
             Step::Stop(run) => (2, Reverse(*run)),
             _ => (3, Reverse::default()),
         }
     }
 
+    /// Whether the merge queue has something to do after it.
+    pub fn concerns_queue(&self) -> bool {
+        matches!(self, Step::Enqueue(_) | Step::Withdraw { is_there: true, .. })
+    }
+
     /// The task whose earlier steps must have worked for this one to go ahead.
     pub fn task(&self) -> Option<&TaskKey> {
         match self {
-            Step::Merge { key, .. } | Step::RunNoteScript { key, .. } | Step::Delete { key, .. } => Some(key),
+            Step::Enqueue(landing) => Some(&landing.task),
+            Step::Withdraw { key, .. }
+            | Step::Announced { key, .. }
+            | Step::RunNoteScript { key, .. }
+            | Step::Delete { key, .. } => Some(key),
             Step::Change(change) => Some(&change.key),
             Step::Launch { spec, .. } => spec.task(),
             Step::Reconciled { key, .. } => key.as_ref(),
@@ -112,10 +134,23 @@ impl Step {
         let line = match self {
             Step::Change(change) => return change.lines(),
             Step::Launch { spec, prompt } => return launch_lines(spec, prompt),
-            Step::Reconciled { .. } | Step::Undone(_) => return Vec::new(),
-            Step::Merge { worktree, verified, .. } => {
-                let condition = verified.as_ref().map(|commit| format!(", if it is still the verified {commit}"));
-                format!("Merge {} into {INTEGRATION_BRANCH}{}", worktree.branch, condition.unwrap_or_default())
+            Step::Reconciled { .. } | Step::Announced { .. } | Step::Undone(_) => return Vec::new(),
+            Step::Enqueue(landing) => {
+                let work = match &landing.source {
+                    WorkSource::Ours(branch) | WorkSource::Theirs(Some(branch)) => branch.clone(),
+                    WorkSource::Theirs(None) => format!("the branch that is named after {}", landing.task.id()),
+                    WorkSource::Nothing => format!("an empty commit for {}", landing.task.id()),
+                };
+                format!("Land {work} on {INTEGRATION_BRANCH}, once the checks pass there; then it is done")
+            }
+            Step::Withdraw { is_there: false, .. } => return Vec::new(),
+            Step::Withdraw { key, dependants, .. } => {
+                let with = if dependants.is_empty() {
+                    String::new()
+                } else {
+                    format!(", and with it {}", some_of(dependants))
+                };
+                format!("Take {} off {INTEGRATION_BRANCH}{with}; no work is deleted", key.id())
             }
             Step::RunNoteScript { command, .. } => format!("Run {}", quoted(command)),
             Step::Create { source, tasks, .. } => {
@@ -138,10 +173,12 @@ impl Step {
             }
             Step::Rewrite { file, .. } => format!("Replace the text of {}", file.display()),
             Step::Stop(run) => format!("Stop run {run}: interrupt it, then kill it after the grace period"),
+            Step::Rehearse => "Run the set-up and the checks on the base in a fresh checkout, and start each role's agent; the journal gets the result".into(),
+            Step::Clean => "Free the worktrees and old runs that no open task needs; unmerged work stays on its branch".into(),
             Step::Configure(_) => "Create swarmdeck.toml".into(),
             Step::Trust(hash) => format!("Trust swarmdeck.toml at SHA-256 {hash:.12}"),
             Step::HandOver(source) => format!("Let the autopilot dispatch {source} tasks"),
-            Step::StartAutopilot(mode) => {
+            Step::StartAutopilot(ShiftPlan { mode, .. }) => {
                 format!("Start the autopilot in {} mode; it outlives this screen", mode.name())
             }
             Step::StopAutopilot(_) => "Close the shift and end its process; runs that have started go on".into(),
@@ -191,7 +228,9 @@ impl TaskChange {
         if lines.is_empty() && recorded.is_empty() {
             recorded.push("no file changes".into());
         }
-        lines.extend((!recorded.is_empty()).then(|| format!("Record for {id}: {}", recorded.join("; "))));
+        if !recorded.is_empty() {
+            lines.push(format!("Record for {id}: {}", recorded.join("; ")));
+        }
         lines
     }
 }
@@ -211,12 +250,15 @@ fn launch_lines(spec: &RunSpec, prompt: &str) -> Vec<String> {
         lines.push(format!("  set up with: {}", quoted(setup)));
     }
     // The command of a verifying run is our own. What matters is what that will run.
-    match (spec.kind == RunKind::Verify).then(|| serde_json::from_str::<VerifyJob>(prompt).ok()).flatten() {
-        Some(job) => {
-            let level_one = job.commands.level_one().into_iter().filter(|_| job.levels.contains(&1));
-            lines.extend(level_one.map(|(name, command)| format!("  {name}: {}", quoted(command))));
+    match serde_json::from_str::<VerifyJob>(prompt) {
+        Ok(job) if spec.kind == RunKind::Verify => {
+            if let Some(setup @ [_, ..]) = job.clean_checkout.as_deref() {
+                lines.push(format!("  set up with: {}", quoted(setup)));
+            }
+            let level_one = if job.levels.contains(&1) { job.commands.level_one() } else { Vec::new() };
+            lines.extend(level_one.into_iter().map(|(name, command)| format!("  {name}: {}", quoted(command))));
         }
-        None => lines.push(format!("  {}", quoted(&spec.command))),
+        _ => lines.push(format!("  {}", quoted(&spec.command))),
     }
     lines
 }

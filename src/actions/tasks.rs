@@ -3,16 +3,20 @@
 use super::change::ChangeBuilder;
 use super::proposal::{Checked, ProposalBuilder, Refusal, refuse};
 use super::{Action, Step};
-use crate::model::{Actor, AttentionKind, Method, Move, Patch, Run, State, Target, TaskView, brief, count, some_of};
+use crate::model::{
+    Actor, AttentionKind, LandingState, Move, Patch, Run, State, Target, TaskView, brief, count, some_of,
+};
 
 /// `T-1 is done`, in the file's own word.
 pub(super) fn standing(task: &TaskView) -> String {
-    let own_word = task.local().overlay.is_none() && !task.status.is_empty();
+    let own_word = task.local().overlay.is_none() && task.landing().is_none() && !task.status.is_empty();
     format!("{} is {}", task.name(), if own_word { &task.status } else { task.state.name() })
 }
 
 pub(super) fn not_while_running(task: &TaskView) -> Checked {
-    let Some(run) = task.live_run() else { return Ok(()) };
+    // The merge queue stops its own checks once the work is withdrawn.
+    let is_at_work = |run: &&std::sync::Arc<Run>| run.state.is_live() && !run.spec.job.is_for_queue();
+    let Some(run) = task.history().runs.iter().rfind(is_at_work) else { return Ok(()) };
     if run.stopping {
         return refuse(format!("{} run {} on {} is still stopping", run.spec.role, run.id, task.name()));
     }
@@ -29,9 +33,11 @@ impl<'a> ProposalBuilder<'a> {
         // A crash leaves half-written files, and "nothing to do" would then be a false comfort.
         let hidden = self.snapshot.unreadable.iter().map(|problem| Refusal::new(format!("whatever is in {problem}")));
         self.proposal.skipped.extend(hidden);
-        match self.snapshot.unreadable.first().filter(|_| self.proposal.steps.is_empty()) {
-            Some(problem) => refuse(format!("nothing in the files that can be read needs resuming, but {problem}")),
-            None => Ok(()),
+        match self.snapshot.unreadable.first() {
+            Some(problem) if self.proposal.steps.is_empty() => {
+                refuse(format!("nothing in the files that can be read needs resuming, but {problem}"))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -66,7 +72,7 @@ impl<'a> ProposalBuilder<'a> {
             },
             State::Failed => {}
             State::Blocked => self.operator_only("resume blocked work")?,
-            State::Verifying if has_failed && self.by_operator() => {}
+            State::Verifying if (has_failed || task.needs(AttentionKind::Risk).is_some()) && self.by_operator() => {}
             State::Verifying => {
                 let offer = Action::SendBack { ids: vec![name.clone()], note: String::new() };
                 self.unless_forced(Refusal::new(format!("{name} has been handed in")).offering(offer))?;
@@ -110,8 +116,10 @@ impl<'a> ProposalBuilder<'a> {
     fn requeued(&mut self, at: usize, mut change: ChangeBuilder<'a>) -> Checked {
         let task = self.task(at);
         self.stop_runs(task);
+        self.withdraw(at);
         // The autopilot dispatches in a step of its own, when its limits allow.
-        let restart = task.own_round().filter(|_| self.request.actor != Actor::Autopilot && change.is_queued());
+        let restart =
+            if self.request.actor != Actor::Autopilot && change.is_queued() { task.own_round() } else { None };
         if let Some(round) = restart
             && let Err(refusal) = self.restart(at, round, &mut change)
         {
@@ -122,7 +130,7 @@ impl<'a> ProposalBuilder<'a> {
     }
 
     fn stop_runs(&mut self, task: &TaskView) {
-        for run in task.history().runs.iter().filter(|run| run.state.is_live()) {
+        for run in task.history().runs.iter().filter(|run| run.state.is_live() && !run.spec.job.is_for_queue()) {
             self.step(Step::Stop(run.id));
         }
     }
@@ -133,6 +141,7 @@ impl<'a> ProposalBuilder<'a> {
         match task.state {
             _ if note.is_empty() => return refuse("say why it is blocked"),
             State::Proposed => return refuse(format!("{} has not been approved; reject it instead", task.name())),
+            State::Done if task.landing().is_some_and(|landing| landing.state == LandingState::Landed) => {}
             State::Blocked | State::Done | State::Shelved => return refuse(standing(task)),
             State::Running if task.live_run().is_none() => {
                 self.proposal.advice.push(format!("We did not start {}'s worker, and cannot stop it.", task.name()));
@@ -144,6 +153,7 @@ impl<'a> ProposalBuilder<'a> {
         self.add_note(&mut change, note);
         self.commit(change);
         self.stop_runs(task);
+        self.withdraw(at);
         Ok(())
     }
 
@@ -175,41 +185,10 @@ impl<'a> ProposalBuilder<'a> {
         Ok(())
     }
 
-    pub(super) fn accept(&mut self, at: usize) -> Checked {
-        let task = self.task(at);
-        let (name, mut change) = (task.name(), self.edit(task)?);
-        if let Actor::Run(_) = self.request.actor {
-            self.operator_only("accept work")?;
-        }
-        not_while_running(task)?;
-        match task.state {
-            State::Verifying => {}
-            State::Failed | State::Blocked => self.unless_forced(Refusal::new(standing(task)))?,
-            _ => return refuse(format!("{}; only work that was handed in can be accepted", standing(task))),
-        }
-        let doubt = task.verdict().and_then(|newest| newest.doubt.as_deref());
-        if let Some(failure) = task.standing_failure() {
-            self.unless_forced(Refusal::new(format!("{name} has a failing verdict: {}", failure.why())))?;
-        } else if let Some(doubt) = doubt {
-            self.unless_forced(Refusal::new(format!("{name}: {doubt}")))?;
-        } else if task.standing_verdict(Method::Checks).is_none_or(|checks| checks.leaves_out(1)) {
-            self.proposal.advice.push(format!("No checks have run on {name} as it now stands."));
-        }
-        change.go(Move::Accept)?;
-        if let Some(worktree) = task.history().runs.iter().rev().find_map(|run| run.worktree.clone()) {
-            let checks = task.standing_verdict(Method::Checks).filter(|checks| checks.branch == worktree.branch);
-            let verified =
-                checks.filter(|_| !(self.request.force && self.by_operator())).map(|checks| checks.commit.clone());
-            self.step(Step::Merge { key: task.key(), worktree, verified });
-        }
-        self.commit(change);
-        Ok(())
-    }
-
     pub(super) fn reapply(&mut self, at: usize, again: bool) -> Checked {
         let task = self.task(at);
         let mut change = self.track(task)?;
-        let Some(written) = change.local.written.take().filter(|_| task.history().overwritten) else {
+        let (Some(written), true) = (change.local.written.take(), task.history().overwritten) else {
             return refuse(format!("no change of ours to {} has been overwritten", task.name()));
         };
         // A status that someone has moved on since is left alone.
@@ -225,7 +204,9 @@ impl<'a> ProposalBuilder<'a> {
             Patch::AddNote(note) => !task.has_note(note),
             Patch::RemoveNote(note) => task.has_note(note),
         });
-        change.patches = lost.filter(|_| again).cloned().collect();
+        if again {
+            change.patches = lost.cloned().collect();
+        }
         self.commit(change);
         Ok(())
     }

@@ -7,8 +7,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::model::{
-    Attention, Autopilot, Evidence, Finding, Grade, JournalEntry, Plan, RecordedVerdict, Run, Snapshot, State, TaskKey,
-    TaskView, Text, Time,
+    Attention, Autopilot, Evidence, Finding, Grade, JournalEntry, Origin, Plan, RecordedVerdict, Run, Snapshot, State,
+    TaskKey, TaskView, Text, Time,
 };
 
 pub const SCHEMA: u32 = 1;
@@ -100,6 +100,8 @@ pub fn task_in_full(snapshot: &Snapshot, at: usize) -> Value {
         "runs": history.runs.iter().map(|each| run(snapshot, each)).collect::<Vec<_>>(),
         "evidence": snapshot.evidence(task).iter().filter_map(Evidence::path).map(path).collect::<Vec<_>>(),
         "fields": fields,
+        "flags": task.concerns(),
+        "landed": task.landing().filter(|landing| landing.is_in()).and_then(|landing| landing.commit.as_ref()),
     });
     with(json!(task_row(snapshot, task)), rest)
 }
@@ -111,6 +113,7 @@ fn verdict(verdict: &RecordedVerdict) -> Value {
         "method": verdict.method,
         "why": some(&verdict.why()),
         "doubt": verdict.doubt,
+        "run": if let Origin::Run(run) = verdict.origin { Some(run.to_string()) } else { None },
         "at": verdict.at.to_string(),
         "branch": some(&verdict.branch),
         "commit": some(&verdict.commit),

@@ -22,14 +22,15 @@ impl Report {
     /// Each heading with its lines, leaving out those that have none.
     pub fn sections(&self) -> Vec<(&'static str, Vec<String>)> {
         let items = |items: &[ReportItem]| {
-            let line = |ReportItem { id, title, detail, evidence }: &ReportItem| {
+            let line = |ReportItem { id, title, detail, evidence, flags }: &ReportItem| {
+                let flags: String = flags.iter().map(|flag| format!("; it {}", flag.why)).collect();
                 let evidence = evidence.as_ref().map(|file| format!(" ({file})")).unwrap_or_default();
-                format!("{}: {detail}{evidence}", format!("{id} {title}").trim_end())
+                format!("{}: {detail}{flags}{evidence}", format!("{id} {title}").trim_end())
             };
             items.iter().map(line).collect()
         };
         let spends = |spends: &[Spend]| spends.iter().map(Spend::to_string).collect::<Vec<_>>();
-        let total = Some(self.total.to_string()).filter(|_| self.total.runs > 0);
+        let total = if self.total.runs > 0 { Some(self.total.to_string()) } else { None };
         let events = self.timeline.iter().map(|event| format!("{} {}: {}", event.at.clock(), event.actor, event.what));
         let mut sections: Vec<(_, Vec<String>)> = vec![
             ("Needs a decision", items(&self.decisions)),
@@ -42,12 +43,7 @@ impl Report {
             ),
             ("Failed", items(&self.failed)),
             ("Resumed", items(&self.resumed)),
-            (
-                "To merge",
-                Vec::from_iter(self.branch.map(|branch| {
-                    format!("git merge {branch}, then run your tests: each task was verified on its own branch")
-                })),
-            ),
+            ("To merge", Vec::from_iter(self.branch.map(|branch| format!("git merge {branch}")))),
             ("Time and cost by role", spends(&self.roles).into_iter().chain(total).collect()),
             ("Time and cost by task", spends(&self.tasks)),
             ("Timeline", events.collect()),

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::model::{
-    AttentionKind, Grade, INTEGRATION_BRANCH, JournalOutcome, Method, RecordedVerdict, Run, RunKind, Snapshot, State,
-    TaskKey, TaskView, Text, Time,
+    AttentionKind, Concern, Grade, INTEGRATION_BRANCH, JournalOutcome, Landing, LandingState, Method, RecordedVerdict,
+    Run, RunKind, Snapshot, State, TaskKey, TaskView, Text, Time,
 };
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -42,6 +42,8 @@ pub struct ReportItem {
     pub detail: String,
     /// The verdict or log behind it.
     pub evidence: Option<String>,
+    /// What the guards found in work that landed all the same.
+    pub flags: Vec<Concern>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -84,16 +86,29 @@ impl Report {
         let journal: Vec<_> = snapshot.journal.iter().filter(|entry| entry.at >= since).collect();
         let touched: foldhash::HashSet<&TaskKey> = journal.iter().flat_map(|entry| &entry.tasks).collect();
         let reviewed = reviewed_downstream(snapshot);
+        let is_on_branch = |landing: &Landing| landing.state == LandingState::Landed;
+        report.branch = snapshot.landings.values().any(|landing| is_on_branch(landing)).then_some(INTEGRATION_BRANCH);
         for (at, entry) in snapshot.tasks.iter().enumerate() {
             // A board without timestamps cannot say when a task changed, only when any might have.
             let changed = entry
                 .last_life
                 .unwrap_or(entry.file.modified)
                 .max(entry.verdict().map_or(Time(0), |verdict| verdict.at));
-            report.take(snapshot, at, changed >= since || touched.contains(&entry.key()), reviewed[at]);
+            // All that is on the branch is news, whenever it landed.
+            report.take(
+                snapshot,
+                at,
+                entry.landing().is_some_and(is_on_branch) || changed >= since || touched.contains(&entry.key()),
+                reviewed[at],
+            );
         }
-        let plain =
-            |id: &str, title: &str, detail| ReportItem { id: id.into(), title: title.into(), detail, evidence: None };
+        let plain = |id: &str, title: &str, detail| ReportItem {
+            id: id.into(),
+            title: title.into(),
+            detail,
+            evidence: None,
+            flags: Vec::new(),
+        };
         let plans =
             snapshot.pending_documents().map(|plan| plain(&plan.id, &plan.title, "approval: a plan is waiting".into()));
         let problems = snapshot.problems.iter().map(|problem| plain("problem", "", problem.to_string()));
@@ -117,8 +132,10 @@ impl Report {
                 actor: entry.actor.to_string(),
                 what: format!("{}{why}{outcome}", entry.summary),
             });
-            for key in entry.tasks.iter().filter(|_| entry.action == "resume" && entry.outcome == JournalOutcome::Done)
-            {
+            if entry.action != "resume" || entry.outcome != JournalOutcome::Done {
+                continue;
+            }
+            for key in &entry.tasks {
                 let title = snapshot.task(key).map_or("", |task| &task.title);
                 report.resumed.push(plain(key.id(), title, format!("by {} at {}{why}", entry.actor, entry.at.clock())));
             }
@@ -134,7 +151,13 @@ impl Report {
 
     fn take(&mut self, snapshot: &Snapshot, at: usize, recent: bool, reviewed: bool) {
         let task = &snapshot.tasks[at];
-        let item = |detail, evidence| ReportItem { id: task.name(), title: task.title.clone(), detail, evidence };
+        let item = |detail, evidence| ReportItem {
+            id: task.name(),
+            title: task.title.clone(),
+            detail,
+            evidence,
+            flags: Vec::new(),
+        };
         let reasons = task.attention().iter().map(|attention| format!("{}: {}", attention.kind.name(), attention.why));
         if !task.attention().is_empty() && !task.folded {
             self.decisions.push(item(reasons.collect::<Vec<_>>().join("; "), None));
@@ -154,11 +177,15 @@ impl Report {
                     .flat_map(|checks| &checks.levels)
                     .map(|level| format!("L{} {}", level.level, level.status));
                 let mut parts: Vec<_> = levels.chain(review.map(|review| format!("review {}", review.grade))).collect();
-                parts.extend((weakest.grade == Grade::Partial).then(|| weakest.why()));
+                if weakest.grade == Grade::Partial {
+                    parts.push(weakest.why());
+                }
                 parts.extend(task.own_round().map(|run| run.reason.clone()).filter(|denied| !denied.is_empty()));
                 let list = if weakest.grade == Grade::Pass { &mut self.done } else { &mut self.partial };
-                list.push(item(parts.join(", "), Some(file(weakest))));
-                self.unreviewed.extend((review.is_none() && !reviewed).then(|| task.name()));
+                list.push(ReportItem { flags: task.concerns(), ..item(parts.join(", "), Some(file(weakest))) });
+                if review.is_none() && !reviewed {
+                    self.unreviewed.push(task.name());
+                }
             }
             (State::Done, _) => {
                 let why = task
@@ -166,20 +193,18 @@ impl Report {
                     .map_or_else(|| format!("marked {} with no verdict", task.status), Into::into);
                 self.claimed.push(item(why, weakest.map(file)));
             }
-            (State::Verifying, None) => self.claimed.push(item("handed in, with no verdict yet".into(), None)),
+            (State::Verifying, None) if task.landing().is_none() => {
+                self.claimed.push(item("handed in, with no verdict yet".into(), None))
+            }
             _ => {}
         }
-        if task.state == State::Done && task.history().runs.iter().any(|run| run.worktree.is_some()) {
-            self.branch = Some(INTEGRATION_BRANCH);
-        }
-        let log = snapshot
-            .failing_log(task)
-            .filter(|_| task.state == State::Blocked || task.needs(AttentionKind::Failed).is_some());
+        let is_down = task.state == State::Blocked || task.needs(AttentionKind::Failed).is_some();
+        let log = if is_down { snapshot.failing_log(task) } else { None };
         let went_wrong = log.is_some()
             || task.verdict().is_some_and(|verdict| verdict.grade == Grade::Fail)
             || task.own_round().is_some_and(|run| run.changed_nothing());
         if let Some(why) =
-            task.needs(AttentionKind::Failed).or(task.needs(AttentionKind::Blocked).filter(|_| went_wrong))
+            task.needs(AttentionKind::Failed).or(if went_wrong { task.needs(AttentionKind::Blocked) } else { None })
         {
             let line =
                 snapshot.failures.get(&at).and_then(|log| log.error.lines().next().or(log.ending.lines().next_back()));
@@ -195,7 +220,7 @@ impl Report {
     }
 }
 
-/// The entries that a plan's review step, which has passed, came after.
+/// The tasks that a plan's review step, which has passed, came after.
 fn reviewed_downstream(snapshot: &Snapshot) -> Vec<bool> {
     let is_review = |task: &TaskView| snapshot.role(&task.role).is_some_and(|role| role.kind == RunKind::Review);
     let passed =

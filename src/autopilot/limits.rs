@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crate::actions::{Action, ProposalBuilder, Request};
 use crate::model::{
-    Actor, BUDGET_REACHED, Grade, Method, Mode, RecordedVerdict, Role, Run, RunKind, RunPlace, RunState, Shift,
-    Snapshot, State, TaskView, Text, Time, dollars, scopes_overlap, some_of,
+    Actor, BUDGET_REACHED, Grade, Job, Method, Mode, RecordedVerdict, Role, Run, RunKind, RunPlace, RunState, Shift,
+    Snapshot, State, TaskView, Text, Time, digest, dollars, scopes_overlap, some_of,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +18,8 @@ pub enum Pause {
     },
     /// These different tasks failed one after another, which points at the machine and not at the tasks.
     Failures(Vec<Text>),
+    /// Runs keep failing before their agents start, for this reason.
+    CannotBegin(String),
     /// What was checked before the shift no longer holds.
     Unfit(String),
 }
@@ -41,6 +43,9 @@ impl fmt::Display for Pause {
             Pause::RateLimit(until) => write!(f, "rate limit until {}", until.clock()),
             Pause::Budget { budget, .. } => write!(f, "{BUDGET_REACHED} ({})", dollars(Some(*budget))),
             Pause::Failures(tasks) => write!(f, "{} failed in a row; resume one to go on", some_of(tasks)),
+            Pause::CannotBegin(why) => {
+                write!(f, "no agent can start: {why}; mend that, then resume or dispatch a task")
+            }
             Pause::Unfit(why) => f.write_str(why),
         }
     }
@@ -50,8 +55,8 @@ pub(super) fn pause(snapshot: &Snapshot, shift: &Shift, now: Time) -> Option<Pau
     if shift.mode == Mode::Alert {
         return None;
     }
-    let request = Request::from(Action::Autopilot(Some(shift.mode)));
-    let unfit = ProposalBuilder::new(snapshot, &request, now).preflight(shift.mode).err();
+    let request = Request::from(Action::Autopilot(Some(shift.mode.into())));
+    let unfit = ProposalBuilder::new(snapshot, &request, now).preflight(&shift.mode.into()).err();
     let (spent, likely) = costs(snapshot, shift);
     let limits = &snapshot.settings().limits;
     let killed = snapshot.runs.iter().filter(|run| run.queued_at >= shift.resumed_at && was_killed(run));
@@ -62,6 +67,7 @@ pub(super) fn pause(snapshot: &Snapshot, shift: &Shift, now: Time) -> Option<Pau
     let limited = snapshot.runs.iter().filter_map(|run| run.rate_limited_until).max().filter(|&until| until > now);
     (unfit.map(|refusal| refusal.why).or(uncounted).map(Pause::Unfit))
         .or(budget.map(|budget| Pause::Budget { spent, budget }))
+        .or_else(|| cannot_begin(snapshot, shift).map(Pause::CannotBegin))
         .or_else(|| failures_in_a_row(snapshot, shift).map(Pause::Failures))
         .or(limited.map(Pause::RateLimit))
 }
@@ -78,32 +84,58 @@ pub(super) fn costs(snapshot: &Snapshot, shift: &Shift) -> (f64, Option<f64>) {
         runs.filter_map(|run| run.usage.cost_usd).filter(|&cost| cost > 0.0).reduce(f64::max)
     };
     let likely = dearest(&mut own()).or_else(|| dearest(&mut snapshot.runs.iter()));
-    let spent = own().filter_map(|run| run.usage.cost_usd.or(likely.filter(|_| was_killed(run)))).sum();
+    let spent =
+        own().filter_map(|run| if was_killed(run) { run.usage.cost_usd.or(likely) } else { run.usage.cost_usd }).sum();
     // A model that runs for nothing has said so by now.
     let is_free = || own().any(|run| run.state == RunState::Succeeded && run.usage.cost_usd == Some(0.0));
     (spent, likely.or_else(|| is_free().then_some(0.0)))
 }
 
-/// The streak ends with any verdict that is not a failure, and starts afresh when the operator steps in.
-fn failures_in_a_row(snapshot: &Snapshot, shift: &Shift) -> Option<Vec<Text>> {
+/// When the shift last started, or the operator last set work going.
+fn fresh_start(snapshot: &Snapshot, shift: &Shift) -> Time {
     let stepped_in =
         snapshot.journal.iter().rev().find(|entry| entry.actor == Actor::Operator && entry.restarts_work());
-    let passed = snapshot.verdicts.iter().find(|verdict| verdict.grade != Grade::Fail).map(|verdict| verdict.at);
-    let since = passed.max(stepped_in.map(|entry| entry.at)).max(Some(shift.resumed_at));
+    stepped_in.map_or(shift.resumed_at, |entry| entry.at.max(shift.resumed_at))
+}
+
+/// Once may be chance. Such runs cost no attempts, so without a pause they would go on all night.
+fn cannot_begin(snapshot: &Snapshot, shift: &Shift) -> Option<String> {
+    let since = fresh_start(snapshot, shift);
+    let failed = snapshot.runs.iter().filter(|run| run.never_began && run.spec.is_attempt() && run.queued_at >= since);
+    let mut seen = foldhash::HashSet::default();
+    let mut is_repeat = |run: &&Arc<Run>| {
+        !seen.insert(digest(&run.reason)) | !seen.insert(digest(run.spec.subject().unwrap_or_default()))
+    };
+    failed.into_iter().find(&mut is_repeat).map(|run| run.reason.clone())
+}
+
+/// The streak ends with any verdict that is not a failure, and starts afresh when the operator steps in.
+fn failures_in_a_row(snapshot: &Snapshot, shift: &Shift) -> Option<Vec<Text>> {
+    let passed = snapshot
+        .verdicts
+        .iter()
+        .find(|verdict| verdict.grade != Grade::Fail && verdict.at <= snapshot.at)
+        .map(|verdict| verdict.at);
+    let since = passed.max(Some(fresh_start(snapshot, shift)));
 
     let broke = |run: &Run| {
-        let bad = run.changed_nothing() || matches!(run.state, RunState::Failed | RunState::TimedOut);
+        let idled = run.changed_nothing() && matches!(run.spec.job, Job::Attempt { is_free: false, .. });
+        let bad = idled || matches!(run.state, RunState::Failed | RunState::TimedOut);
         run.spec.unattended
             && run.ended_at > since
-            && run.rate_limited_until.is_none()
+            && !run.was_cut_short()
+            && !run.spec.job.is_for_queue()
             && run.state != RunState::Stopped
             && bad
     };
     let runs =
         snapshot.runs.iter().filter(|run| broke(run)).filter_map(|run| Some((run.ended_at?, run.spec.task()?.id())));
     let judged = snapshot.verdicts.iter().take_while(|verdict| Some(verdict.at) > since);
-    let ours =
-        |verdict: &&RecordedVerdict| verdict.task_index.is_some_and(|at| snapshot.tasks[at].own_round().is_some());
+    // A clash with other work says nothing about the machine.
+    let is_at_fault = |task: &TaskView| {
+        task.own_round().is_some() && task.history().landing.as_ref().is_none_or(|it| it.returns == 0)
+    };
+    let ours = |verdict: &&RecordedVerdict| verdict.task_index.map(|at| &snapshot.tasks[at]).is_some_and(is_at_fault);
     let mut failures: Vec<_> =
         runs.chain(judged.filter(ours).map(|verdict| (verdict.at, verdict.task.as_str()))).collect();
     failures.sort_unstable();
@@ -166,20 +198,27 @@ impl<'a> Capacity<'a> {
         let (spent, likely) = costs(snapshot, shift);
         let left = snapshot.settings().limits.budget_usd.map(|budget| budget - spent);
         let checks_again = |run: &Run| {
-            let checked = run.spec.task().filter(|_| run.spec.kind == RunKind::Verify);
+            let checked = if run.spec.kind == RunKind::Verify { run.spec.task() } else { None };
             checked.and_then(|key| snapshot.task(key)).is_some_and(|task| was_disturbed(snapshot, task))
         };
         Capacity {
             snapshot,
             busy: live
                 .clone()
-                .map(|run| Some(run.spec.role.as_str()).filter(|_| run.spec.kind != RunKind::Verify))
+                .map(|run| if run.spec.kind == RunKind::Verify { None } else { Some(run.spec.role.as_str()) })
                 .collect(),
             in_root: snapshot.tasks.iter().filter(in_root).collect(),
             affordable: left.map_or(usize::MAX, |left| likely.map_or(1, |likely| ((left / likely) as usize).max(1))),
             editing_root: live.clone().any(|run| edits_root(run)),
             hushed: live.clone().any(|run| checks_again(run)),
         }
+    }
+
+    fn has_handed_in_work(&self) -> bool {
+        let awaits_checks = |task: &TaskView| {
+            task.state == State::Verifying && task.attention().is_empty() && task.own_round().is_some()
+        };
+        self.snapshot.runs.iter().any(|run| !run.reconciled) || self.snapshot.tasks.iter().any(awaits_checks)
     }
 
     fn works_in_root(&self, role: &Role) -> bool {
@@ -198,6 +237,10 @@ impl<'a> Capacity<'a> {
             return false;
         }
         let Some(role) = role else { return true };
+        // On a base that fails its checks, every task fails until one has mended it.
+        if self.snapshot.integration.base_failure.is_some() && (!self.busy.is_empty() || self.has_handed_in_work()) {
+            return false;
+        }
         let alike = self.busy.iter().filter(|busy| **busy == Some(&role.name)).count();
         let collides = |other: &&TaskView| {
             let mut paths = task.details().scope_paths.iter();

@@ -7,8 +7,8 @@ use std::cmp::Reverse;
 use super::limits::{Capacity, Pause, pause, was_disturbed};
 use crate::actions::{Action, Request, Revision, default_role, propose};
 use crate::model::{
-    Actor, Agent, AttentionKind, Method, Mode, RecordedVerdict, Run, RunKind, RunState, Shift, Snapshot, State, Target,
-    TaskKey, TaskView, Text, Time, count,
+    Actor, Agent, AttentionKind, Job, Landing, LandingState, Method, Mode, Origin, RecordedVerdict, Run, RunKind,
+    RunState, Shift, Snapshot, State, Target, TaskKey, TaskView, Text, Time, WorkSource, count,
 };
 
 /// Runs of the checks, or of a review, that may end without a verdict before a task is blocked.
@@ -87,7 +87,7 @@ impl Intent {
 
 /// `resting` are tasks whose last request failed, and which are left alone for now.
 pub fn agenda(snapshot: &Snapshot, shift: &Shift, resting: &dyn Fn(&TaskKey) -> bool, now: Time) -> Agenda {
-    let policy = Policy { snapshot, mode: shift.mode };
+    let policy = Policy::new(snapshot, shift.mode);
     let mut intents: Vec<_> = (0..snapshot.tasks.len()).filter_map(|at| Some((at, policy.intent(at)?))).collect();
     let chain = if intents.len() > 1 { snapshot.schedule().chain } else { vec![0; snapshot.tasks.len()] };
     let stage = |act: &Act| if let Act::Start(_) = act { None } else { Some(Reverse(act.clone())) };
@@ -134,8 +134,9 @@ pub fn agenda(snapshot: &Snapshot, shift: &Shift, resting: &dyn Fn(&TaskKey) -> 
         agenda.requests.push((task.key(), request, proposal.ok().map(|proposal| proposal.revision)));
     }
     gather_resumes(&mut agenda, snapshot, now);
-    let busy =
-        shift.mode != Mode::Alert && snapshot.runs.iter().any(|run| run.state.is_live() || is_settling(run, now));
+    let is_landing = snapshot.queue_has_work() && snapshot.integration.trouble.is_none();
+    let is_running = snapshot.runs.iter().any(|run| run.state.is_live() || is_settling(run, now));
+    let busy = shift.mode != Mode::Alert && snapshot.store_fault.is_none() && (is_running || is_landing);
     agenda.idle = !busy && agenda.requests.is_empty() && !more_to_come;
     agenda
 }
@@ -166,7 +167,7 @@ fn is_settling(run: &Run, now: Time) -> bool {
 /// What the running autopilot will do with a task, and when, to follow the word "autopilot".
 pub fn outlook(snapshot: &Snapshot, at: usize, now: Time) -> Option<String> {
     let shift = &snapshot.autopilot.as_ref().filter(|pilot| pilot.alive)?.shift;
-    let intent = Policy { snapshot, mode: shift.mode }.intent(at)?;
+    let intent = Policy::new(snapshot, shift.mode).intent(at)?;
     let what = match &intent.act {
         Act::Block => "blocks it".into(),
         Act::Stop => "stops its silent run".into(),
@@ -192,12 +193,24 @@ pub(super) fn drives(snapshot: &Snapshot, task: &TaskView) -> bool {
     named(&snapshot.settings().autopilot.sources) && !named(&snapshot.orchestrated)
 }
 
+/// A review that was a task's own round leaves the mending to the executor.
+fn repairer(round: &Run) -> &str {
+    if round.spec.kind == RunKind::Review { "executor" } else { &round.spec.role }
+}
+
 struct Policy<'a> {
     snapshot: &'a Snapshot,
     mode: Mode,
+    /// Work that had landed is on its way back onto the branch, and a task that started now would not see it.
+    is_rebuilding: bool,
 }
 
-impl Policy<'_> {
+impl<'a> Policy<'a> {
+    fn new(snapshot: &'a Snapshot, mode: Mode) -> Policy<'a> {
+        let is_coming_back = |landing: &Landing| landing.announced && snapshot.can_land(landing);
+        Policy { snapshot, mode, is_rebuilding: snapshot.landings.values().any(|landing| is_coming_back(landing)) }
+    }
+
     fn drives(&self, task: &TaskView) -> bool {
         self.mode == Mode::Drive && task.approved && drives(self.snapshot, task)
     }
@@ -222,7 +235,7 @@ impl Policy<'_> {
                 let round = task.own_round().filter(|run| run.state != RunState::Stopped)?;
                 self.retry(task, &round.spec.role, task.needs(AttentionKind::Failed)?)
             }
-            State::Verifying if self.drives(task) || ours => self.judge(task),
+            State::Verifying if self.drives(task) || ours => self.judge(at),
             _ => None,
         }
     }
@@ -231,7 +244,7 @@ impl Policy<'_> {
         let settings = self.snapshot.settings();
         if let Some(run) = task.live_run().filter(|run| !run.spec.is_attempt()) {
             // The checks keep their own time limits.
-            return Act::Stop.because(why).filter(|_| run.spec.kind != RunKind::Verify);
+            return if run.spec.kind == RunKind::Verify { None } else { Act::Stop.because(why) };
         }
         let round = task.own_round();
         let timeout = task.timeout.filter(|timeout| round.is_none() && !timeout.is_zero());
@@ -260,22 +273,22 @@ impl Policy<'_> {
     fn restart(&self, task: &TaskView) -> Option<Intent> {
         let (run, requeued) = (task.own_round()?, task.local().sent_back?);
         let given_up = requeued > run.queued_at && (run.state == RunState::Lost || Some(requeued) <= run.ended_at);
-        self.retry(task, &run.spec.role, &format!("run {} {}", run.id, run.ending())).filter(|_| given_up)
+        if given_up { self.retry(task, &run.spec.role, &format!("run {} {}", run.id, run.ending())) } else { None }
     }
 
     fn start(&self, at: usize) -> Option<Intent> {
         let (snapshot, task) = (self.snapshot, &self.snapshot.tasks[at]);
-        // An agent can write `done` itself. That holds only once its run has been settled.
+        // An agent can write `done` itself. That holds only once its run has been reconciled.
         let in_doubt = |other: usize| {
             snapshot.tasks[other].history().runs.iter().any(|run| run.spec.is_attempt() && !run.reconciled)
         };
-        if !self.drives(task) || snapshot.graph.waits_on(at).any(in_doubt) {
+        if !self.drives(task) || self.is_rebuilding || snapshot.graph.waits_on(at).any(in_doubt) {
             return None;
         }
         if snapshot.is_umbrella(at) {
-            let finished =
-                snapshot.children(at).all(|child| snapshot.tasks[child].state.is_closed() && !in_doubt(child));
-            return Act::HandIn.because("all its steps are finished").filter(|_| finished);
+            let is_over = |child: &TaskView| child.state == State::Shelved || child.releases_dependants();
+            let finished = snapshot.children(at).all(|child| is_over(&snapshot.tasks[child]) && !in_doubt(child));
+            return if finished { Act::HandIn.because("all its steps are finished") } else { None };
         }
         let role = default_role(snapshot, task);
         let plans = snapshot.role(role).is_some_and(|role| role.kind == RunKind::Plan);
@@ -290,13 +303,57 @@ impl Policy<'_> {
 
     fn retry(&self, task: &TaskView, role: &str, why: &str) -> Option<Intent> {
         match task.rounds() {
-            rounds if rounds < self.snapshot.max_rounds(task) => Act::Retry(role.into()).because(why),
+            rounds if rounds < self.snapshot.max_rounds(task) || self.snapshot.next_round_is_free(task) => {
+                Act::Retry(role.into()).because(why)
+            }
             rounds => Act::Block.because(format!("{} failed; the last: {why}", count(rounds as usize, "round"))),
         }
     }
 
+    /// Tasks that conflict in one file are mended one after another. Side by side, all but one would conflict again.
+    fn has_its_turn(&self, landing: &Landing) -> bool {
+        let shares_a_file = |other: &Landing| other.contested.iter().any(|file| landing.contested.contains(file));
+        let is_ahead = |other: &Landing| {
+            let Some(task) = self
+                .snapshot
+                .task(&other.task)
+                .filter(|task| task.attention().iter().all(|it| it.kind == AttentionKind::Failed))
+            else {
+                return false;
+            };
+            match task.landing().map(|it| &it.state) {
+                Some(LandingState::Returned(_)) => {
+                    (other.accepted_at, &other.task) < (landing.accepted_at, &landing.task)
+                        && self.drives(task)
+                        && task.own_round().is_some()
+                }
+                Some(_) => self.snapshot.can_land(other),
+                None => matches!(task.state, State::Running | State::Verifying),
+            }
+        };
+        !self
+            .snapshot
+            .landings
+            .values()
+            .any(|other| other.task != landing.task && shares_a_file(other) && is_ahead(other))
+    }
+
     /// Takes handed-in work through its checks and its review to done.
-    fn judge(&self, task: &TaskView) -> Option<Intent> {
+    fn judge(&self, at: usize) -> Option<Intent> {
+        let task = &self.snapshot.tasks[at];
+        match task.landing() {
+            Some(landing) if matches!(landing.state, LandingState::Returned(_)) => {
+                let round = task.own_round()?;
+                return if self.has_its_turn(landing) {
+                    self.retry(task, repairer(round), &landing.obstacle()?)
+                } else {
+                    None
+                };
+            }
+            Some(landing) if landing.state != LandingState::Failed => return None,
+            _ if task.needs(AttentionKind::Risk).is_some() => return None,
+            _ => {}
+        }
         let (snapshot, history, round) = (self.snapshot, task.history(), task.own_round());
         let last_was_sound = history.runs.last().is_some_and(|run| run.state == RunState::Succeeded);
         if last_was_sound && task.rounds() >= snapshot.max_rounds(task) && was_disturbed(snapshot, task) {
@@ -304,7 +361,7 @@ impl Policy<'_> {
         }
         if let Some(failure) = task.standing_failure() {
             // What someone else handed in is never put back in the queue without the operator.
-            let round = round.filter(|_| self.drives(task))?;
+            let (Some(round), true) = (round, self.drives(task)) else { return None };
             let counts = |verdict: &&RecordedVerdict| {
                 verdict.method == Method::Review && Some(verdict.at) > task.local().renewed
             };
@@ -316,13 +373,18 @@ impl Policy<'_> {
             if let Some(review) = history.runs.iter().rfind(|run| void && run.spec.kind == RunKind::Review) {
                 return Act::Review(review.spec.role.clone()).because(failure.why());
             }
-            let repairer = if round.spec.kind == RunKind::Review { "executor" } else { &round.spec.role };
-            return self.retry(task, repairer, &failure.why());
+            return self.retry(task, repairer(round), &failure.why());
         }
         let since_round = |kind| {
             let of_this_round =
                 move |run: &&std::sync::Arc<Run>| !task.tried_since(run.queued_at) && run.rate_limited_until.is_none();
-            history.runs.iter().filter(move |run| run.spec.kind == kind && !run.spec.is_attempt()).filter(of_this_round)
+            history
+                .runs
+                .iter()
+                .filter(move |run| {
+                    run.spec.kind == kind && matches!(run.spec.job, Job::Checks { .. } | Job::Review { .. })
+                })
+                .filter(of_this_round)
         };
         let gave_up = |kind| {
             let last = since_round(kind).filter(|run| run.spec.unattended).nth(TRIES_FOR_A_VERDICT - 1)?;
@@ -334,18 +396,33 @@ impl Policy<'_> {
             ))
         };
 
+        let asked_for = snapshot.role(&task.role).filter(|role| role.kind == RunKind::Review).map(|role| &role.name);
+        let reviewer = asked_for.or(snapshot.settings().autopilot.reviewer.as_ref());
+        let is_in_doubt =
+            task.dissent(snapshot.at).or(task.verdict().and_then(|it| it.doubt.as_deref().map(Into::into))).is_some();
+        match snapshot.work_source(at, &Actor::Autopilot) {
+            // Checks and a review in the main checkout would say nothing of work that is not there.
+            Some(WorkSource::Theirs(_))
+                if snapshot.workplace(task).is_none() && (reviewer.is_some() || is_in_doubt) =>
+            {
+                return None;
+            }
+            // The merge queue runs the checks.
+            Some(_) if reviewer.is_none() && !is_in_doubt => return Act::Accept.because("it has been handed in"),
+            _ => {}
+        }
         // An agent can write a verdict file too, so only our own run of the checks, or Kenaz's, is believed.
         let by_kenaz = round.filter(|run| task.details().auto_verify && run.spec.agent == Some(Agent::Kenaz));
-        let believed = by_kenaz.is_some() || since_round(RunKind::Verify).any(|run| run.state == RunState::Succeeded);
-        let is_whole = |checks: &&RecordedVerdict| checks.doubt.is_none() && !checks.leaves_any_out();
-        let Some(checks) = task.standing_verdict(Method::Checks).filter(is_whole).filter(|_| believed) else {
+        let is_believed = |checks: &&RecordedVerdict| {
+            (by_kenaz.is_some() || checks.origin != Origin::File) && !is_in_doubt && !checks.leaves_any_out()
+        };
+        let Some(checks) = task.standing_verdict(Method::Checks).filter(is_believed) else {
             let wait = by_kenaz.and_then(|run| run.ended_at).map(|ended| ended + snapshot.settings().stuck_after);
             let verify =
                 Intent { not_before: wait.unwrap_or_default(), ..Act::Verify.because("it has been handed in")? };
             return gave_up(RunKind::Verify).or(Some(verify));
         };
-        let asked_for = snapshot.role(&task.role).filter(|role| role.kind == RunKind::Review).map(|role| &role.name);
-        match (asked_for.or(snapshot.settings().autopilot.reviewer.as_ref()), task.standing_verdict(Method::Review)) {
+        match (reviewer, task.standing_verdict(Method::Review)) {
             (Some(reviewer), None) => {
                 gave_up(RunKind::Review).or(Act::Review(reviewer.clone()).because(format!("checks {}", checks.grade)))
             }

@@ -1,23 +1,28 @@
 //! What is checked before a shift starts, and what the operator is told of it.
 
+use std::collections::BTreeSet;
+
 use super::limits::costs;
 use super::policy::drives;
-use crate::actions::{Checked, ProposalBuilder, default_role, quoted, refuse};
-use crate::model::{Agent, INTEGRATION_BRANCH, Mode, RunKind, State, TaskView, count, dollars, some_of};
+use crate::actions::{Checked, ProposalBuilder, ShiftPlan, default_role, quoted, refuse};
+use crate::model::{Agent, INTEGRATION_BRANCH, Mode, RunKind, Snapshot, State, TaskView, count, dollars, some_of};
 
 impl ProposalBuilder<'_> {
     /// Whatever would stop a shift at three in the morning stops it now.
-    pub(crate) fn preflight(&self, mode: Mode) -> Checked {
+    pub(crate) fn preflight(&self, plan: &ShiftPlan) -> Checked {
         self.trusted(&["alerts", "autopilot", "limits"], "")?;
-        if mode != Mode::Drive {
+        if plan.mode != Mode::Drive {
             return Ok(());
         }
         let (snapshot, settings) = (self.snapshot, self.snapshot.settings());
         self.trusted(&["roles", "verify"], "")?;
-        let work = snapshot.tasks.iter().filter(|task| !task.state.is_closed() && drives(snapshot, task));
-        let mut names: std::collections::BTreeSet<&str> = work.map(|task| default_role(snapshot, task)).collect();
-        names.extend(names.is_empty().then_some("executor").into_iter().chain(settings.autopilot.reviewer.as_deref()));
-        for role in names.into_iter().map(|name| self.role(name)) {
+        if let Some(folder) = &snapshot.project.nearly_full {
+            return refuse(format!(
+                "the disk of {} is nearly full; `swarmdeck clean` frees what it can",
+                folder.display()
+            ));
+        }
+        for role in roles_for_tonight(snapshot).into_iter().map(|name| self.role(name)) {
             let (role, name) = role.map(|role| (role, &role.name))?;
             let agent = snapshot.agent_for(role);
             if let Some(agent) =
@@ -26,7 +31,7 @@ impl ProposalBuilder<'_> {
                 return refuse(format!("{name} needs {agent}, which is not on PATH"));
             }
             self.can_start(name, &role.command)?;
-            if settings.limits.budget_usd.is_some() && !agent.is_some_and(Agent::reports_cost) {
+            if plan.limits.over(&settings.limits).budget_usd.is_some() && !agent.is_some_and(Agent::reports_cost) {
                 return refuse(format!(
                     "budget_usd cannot be kept, because {name} reports no cost; only claude and opencode do"
                 ));
@@ -41,7 +46,7 @@ impl ProposalBuilder<'_> {
             .level_one()
             .into_iter()
             .try_for_each(|(step, command)| self.can_start(step, command))?;
-        self.can_start("the worktree's set-up", &settings.worktree.setup)?;
+        self.can_start("the worktree's set-up", &snapshot.project.setup)?;
         self.can_verify()
     }
 
@@ -53,13 +58,14 @@ impl ProposalBuilder<'_> {
     }
 
     /// What a shift is about to work on, for the operator to read before going to bed.
-    pub(crate) fn briefing(&self, mode: Mode) -> Vec<String> {
+    pub(crate) fn briefing(&self, plan: &ShiftPlan) -> Vec<String> {
+        let (mode, limits) = (plan.mode, plan.limits.over(&self.snapshot.settings().limits));
         let (snapshot, settings) = (self.snapshot, self.snapshot.settings());
         let mut lines = vec![match mode {
             Mode::Alert => "It only sends alerts, and changes nothing.".into(),
             _ => format!(
                 "It resumes stuck tasks, and blocks one after {}.",
-                count(settings.limits.max_attempts as usize, "attempt")
+                count(limits.max_attempts as usize, "attempt")
             ),
         }];
         if mode == Mode::Drive {
@@ -74,39 +80,37 @@ impl ProposalBuilder<'_> {
             };
             lines.push(match &approved[..] {
                 [] => "No approved task is waiting for it yet.".into(),
-                _ => format!("It will work on {}, {} at a time.", names(&approved), settings.limits.max_runs),
+                _ => format!("It will work on {}, {} at a time.", names(&approved), limits.max_runs),
             });
             let checks = snapshot.project.checks.level_one().into_iter().map(|(_, command)| quoted(command));
             lines.push(format!("Each must pass: {}.", checks.collect::<Vec<_>>().join("; ")));
             lines.extend(settings.autopilot.reviewer.as_ref().map(|reviewer| format!("Then {reviewer} reviews it.")));
-            lines.extend(
-                snapshot
-                    .project
-                    .in_git
-                    .then(|| format!("Verified work is merged into {INTEGRATION_BRANCH}; nothing is pushed.")),
-            );
+            if snapshot.project.in_git {
+                lines
+                    .push(format!("Work lands on {INTEGRATION_BRANCH} once the checks pass there; nothing is pushed."));
+            }
             lines.push(
-                settings
-                    .limits
+                limits
                     .budget_usd
                     .map_or("There is no budget.".into(), |most| format!("The budget is {}.", dollars(Some(most)))),
             );
             let shift = snapshot.shift.iter().filter(|shift| shift.goes_on(&snapshot.runs, self.now));
-            lines.extend(shift.zip(settings.limits.budget_usd).map(|(shift, budget)| {
+            lines.extend(shift.zip(limits.budget_usd).map(|(shift, budget)| {
                 let (spent, _) = costs(snapshot, shift);
                 let effect = if spent >= budget { ", so no agent will start" } else { "" };
                 let spent = dollars(Some(spent));
                 format!("This shift has spent {spent} already{effect}; `swarmdeck autopilot --stop` ends it.")
             }));
-            lines.extend((!held.is_empty()).then(|| format!("It leaves {}: not approved.", names(&held))));
+            if !held.is_empty() {
+                lines.push(format!("It leaves {}: not approved.", names(&held)));
+            }
             lines.extend(snapshot.dead_ends());
             for group in theirs.chunk_by(|a, b| a.source == b.source) {
                 let source = group[0].source;
-                let why = match snapshot.orchestrated.iter().any(|name| name == source) {
-                    true => {
-                        format!("another orchestrator has worked on them; `swarmdeck hand-over {source}` changes that")
-                    }
-                    false => format!("{source} is not in `autopilot.sources`"),
+                let why = if snapshot.orchestrated.iter().any(|name| name == source) {
+                    format!("another orchestrator has worked on them; `swarmdeck hand-over {source}` changes that")
+                } else {
+                    format!("{source} is not in `autopilot.sources`")
                 };
                 lines.push(format!("It leaves {}: {why}.", names(group)));
             }
@@ -116,4 +120,15 @@ impl ProposalBuilder<'_> {
         }
         lines
     }
+}
+
+/// The names of the roles that `drive` would dispatch.
+pub fn roles_for_tonight(snapshot: &Snapshot) -> BTreeSet<&str> {
+    let work = snapshot.tasks.iter().filter(|task| !task.state.is_closed() && drives(snapshot, task));
+    let mut names: BTreeSet<&str> = work.map(|task| default_role(snapshot, task)).collect();
+    if names.is_empty() {
+        names.insert("executor");
+    }
+    names.extend(snapshot.settings().autopilot.reviewer.as_deref());
+    names
 }

@@ -8,27 +8,30 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender, bounded, select};
 use foldhash::HashMap;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::policy::{self, Agenda};
-use crate::actions::{Action, Refusal, Request, propose};
+use crate::actions::{Action, Refusal, Request, ShiftPlan, propose};
 use crate::api::Report;
-use crate::engine::{self, Alerter, Engine, Options, Watch};
-use crate::model::{Mode, Shift, State, TaskKey, one_line};
+use crate::engine::{self, Alerter, BaseChoice, Engine, Options, Watch};
+use crate::model::{Mode, Shift, ShiftLimits, State, TaskKey, one_line};
+use crate::platform::session::KeptAwake;
 use crate::platform::{self, process};
 
 /// How long a task is left alone after a request for it went wrong.
 const REST: Duration = Duration::from_secs(30);
 
-pub fn run(options: Options, mode: Mode, until_idle: bool) -> Result<()> {
-    let stop = stop_signals()?;
+pub fn run(options: Options, plan: ShiftPlan, until_idle: bool) -> Result<()> {
+    let (mode, (stopper, stop)) = (plan.mode, bounded(1));
+    process::on_request_to_end(move || _ = stopper.try_send(()))?;
     let watch = Watch::start(Engine::open(options)?, &|_, _| ());
-    let start = Request { actor: engine::actor(), ..Action::Autopilot(Some(mode)).into() };
+    let start = Request { actor: engine::actor(), ..Action::Autopilot(Some(plan.clone())).into() };
     let briefing = propose(watch.engine.snapshot(), &start, platform::now())?.advice;
     let post = File::create(watch.engine.store().place("autopilot.lock")?)?;
     post.try_lock().map_err(|_| Refusal::new("the autopilot is already running"))?;
 
-    let shift = begin_shift(&watch.engine, mode)?;
+    let after_crash = watch.engine.snapshot().autopilot.as_ref().is_some_and(|pilot| pilot.shift.mode == Mode::Drive);
+    let shift = begin_shift(&watch.engine, &plan)?;
+    let _awake = KeptAwake::start();
     watch.engine.log("autopilot", format!("Start in {} mode", mode.name()), briefing.join(" "))?;
     let voice = Voice::new();
     voice.say(&format!("Autopilot in {} mode for {}.", mode.name(), watch.engine.project().name));
@@ -43,35 +46,44 @@ pub fn run(options: Options, mode: Mode, until_idle: bool) -> Result<()> {
         troubles: BTreeMap::new(),
         last_fault: String::new(),
     };
-    let why = pilot.fly(&stop, until_idle);
+    let prepared = if mode == Mode::Drive { pilot.prepare(&plan, after_crash, &stop) } else { Ok(()) };
+    let why = match &prepared {
+        Ok(()) => pilot.fly(&stop, until_idle).into(),
+        Err(error) => {
+            // Whoever started it by key has no terminal to read the cause on.
+            let why = format!("{error:#}");
+            let recorded =
+                pilot.watch.engine.update_shift(|shift| shift.troubles = vec![format!("did not start: {why}")]);
+            pilot.note(recorded);
+            why
+        }
+    };
     pilot.alert(true);
     let engine = &mut pilot.watch.engine;
     engine.update_shift(|shift| shift.ended_at = Some(platform::now()))?;
-    engine.log("autopilot", "End the shift".into(), why.into())?;
-    pilot.voice.say(&format!("Stopped: {why}. {}", Report::of(&engine.refresh(), pilot.shift.started_at).headline()));
+    engine.log("autopilot", "End the shift".into(), why.clone())?;
+    if prepared.is_ok() {
+        pilot
+            .voice
+            .say(&format!("Stopped: {why}. {}", Report::of(&engine.refresh(), pilot.shift.started_at).headline()));
+    }
     pilot.voice.finish();
-    Ok(())
+    prepared
 }
 
-fn begin_shift(engine: &Engine, mode: Mode) -> Result<Shift> {
+fn begin_shift(engine: &Engine, plan: &ShiftPlan) -> Result<Shift> {
     let now = platform::now();
     engine.update_shift(|shift| {
         if !shift.goes_on(&engine.snapshot().runs, now) {
             *shift = Shift { started_at: now, ..Shift::default() };
         }
+        shift.troubles.clear();
+        if plan.limits != ShiftLimits::default() {
+            shift.limits = Some(plan.limits);
+        }
         (shift.mode, shift.resumed_at, shift.ended_at, shift.process) =
-            (mode, now, None, Some(process::this_process()));
+            (plan.mode, now, None, Some(process::this_process()));
     })
-}
-
-/// Losing the terminal does not end the shift.
-fn stop_signals() -> Result<Receiver<()>> {
-    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])?;
-    let (stop, stopped) = bounded(1);
-    std::thread::spawn(move || {
-        signals.forever().filter(|&signal| signal != SIGHUP).for_each(|_| _ = stop.try_send(()))
-    });
-    Ok(stopped)
 }
 
 struct Pilot {
@@ -86,6 +98,24 @@ struct Pilot {
 }
 
 impl Pilot {
+    /// Rehearses the night, and pins its base. No task is blamed for what fails by itself.
+    fn prepare(&mut self, plan: &ShiftPlan, after_crash: bool, stop: &Receiver<()>) -> Result<()> {
+        let usual = if after_crash { BaseChoice::Pinned } else { BaseChoice::CheckedOut };
+        let voice = &self.voice;
+        let mut progress = |line: Option<&str>| {
+            line.inspect(|line| voice.say(&format!("Rehearsal: {line}")));
+            stop.is_empty()
+        };
+        let rehearsal =
+            self.watch.engine.rehearse(plan.base.as_deref().map_or(usual, BaseChoice::Named), &mut progress)?;
+        rehearsal.facts.iter().for_each(|(heading, fact)| voice.say(&format!("{heading}: {fact}")));
+        if !rehearsal.faults.is_empty() || (rehearsal.base_failure.is_some() && !plan.despite_red_base) {
+            let why = rehearsal.all_faults().map(String::as_str).collect::<Vec<_>>().join("\n  ");
+            return Err(Refusal { forcible: rehearsal.faults.is_empty(), ..Refusal::new(why) }.into());
+        }
+        rehearsal.base.map_or(Ok(()), |base| self.watch.engine.build_on(base, rehearsal.base_failure))
+    }
+
     /// Returns why it ended. A fault, such as a full disk, is told and does not end it.
     fn fly(&mut self, stop: &Receiver<()>, until_idle: bool) -> &'static str {
         let (mut wake_at, mut acted) = (None, true);
@@ -104,6 +134,10 @@ impl Pilot {
                 if until_idle && agenda.idle && !acted {
                     // The store can be ahead of our view of the files, which may not show the last hand-in yet.
                     self.watch.engine.refresh();
+                    if self.watch.engine.needs_reconciling() {
+                        let reconciled = self.watch.engine.reconcile();
+                        self.note(reconciled);
+                    }
                     if self.agenda().idle {
                         return "nothing more can be done";
                     }
@@ -150,7 +184,10 @@ impl Pilot {
                 engine.update_shift(|shift| shift.paused = paused).and(engine.log(action, summary.into(), why));
             self.note(recorded);
         }
-        for (task, request, revision) in agenda.requests.iter().take_while(|_| stop.is_empty()) {
+        for (task, request, revision) in &agenda.requests {
+            if !stop.is_empty() {
+                break;
+            }
             match self.watch.engine.apply(request, *revision) {
                 Ok(receipt) if receipt.failures.is_empty() => {
                     self.voice.say(&format!("{}: {}", receipt.proposal.summary, request.why))
@@ -197,6 +234,9 @@ impl Pilot {
         let fault = result.as_ref().err().map(|error| format!("{error:#}"));
         if let Some(fault) = fault.filter(|fault| *fault != self.last_fault) {
             self.voice.say(&fault);
+            // A detached autopilot has no other voice. If the log cannot be written either, the problem is still shown.
+            let log = process::open_log(&self.watch.engine.store().log_file());
+            let _ = log.and_then(|mut log| writeln!(log, "{} autopilot: {}", platform::now(), one_line(&fault)));
             self.last_fault = fault;
         }
         result.ok()

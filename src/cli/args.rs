@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
-use crate::model::{Mode, RunId, Text};
+use crate::model::{Mode, RunId, ShiftLimits, Text};
 
 const EXIT_CODES: &str = "An ID is a task's own id, or source:id where two sources share one.\n\
                           Exit codes: 0 done, 1 failed, 2 usage or bad configuration, 3 refused.";
@@ -146,13 +146,13 @@ pub enum Command {
         #[command(flatten)]
         caution: Caution,
     },
-    /// Set tasks aside
+    /// Set tasks aside, and take their work off the integration branch
     Block(NotedTargets),
     /// Add a note to tasks
     Note(NotedTargets),
     /// Mark work in flight as handed in
     HandIn(Targets),
-    /// Accept work that was handed in, merging its branch into the integration branch
+    /// Accept work that was handed in; in git it waits until the work has passed the checks and landed
     Accept(Targets),
     /// Return work that was handed in for another round
     SendBack(NotedTargets),
@@ -246,18 +246,40 @@ pub enum Command {
     },
     /// Keep watch without a screen
     Autopilot {
-        /// alert only tells; recover also resumes stuck tasks; drive also implements, verifies and merges
+        /// alert only tells; recover also resumes stuck tasks; drive also implements, verifies and lands
         #[arg(long, default_value = "recover", value_parser = mode())]
         mode: Mode,
         /// Exit once nothing more can be done
         #[arg(long)]
         until_idle: bool,
+        /// The branch that drive builds on; otherwise the one that is checked out
+        #[arg(long, value_name = "BRANCH")]
+        base: Option<String>,
+        /// Drive even if the base fails its checks: tasks then try one at a time until it passes
+        #[arg(long)]
+        force: bool,
+        /// The most that this shift may spend, in place of limits.budget_usd
+        #[arg(long, value_name = "USD", value_parser = ShiftLimits::parse_budget)]
+        budget: Option<f64>,
+        /// How many runs this shift may have at once, in place of limits.max_runs
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+        agents: Option<u32>,
         /// Stop the autopilot that is running
-        #[arg(long, conflicts_with_all = ["mode", "until_idle"])]
+        #[arg(long, conflicts_with_all = ["mode", "until_idle", "base", "force", "budget", "agents"])]
         stop: bool,
         #[command(flatten)]
         dry: DryRun,
     },
+    /// Try the set-up, the checks and each role's agent on the base; exits 1 if anything would go wrong tonight
+    Rehearse {
+        /// The branch to build on; otherwise the one that is checked out
+        #[arg(long, value_name = "BRANCH")]
+        base: Option<String>,
+        #[command(flatten)]
+        dry: DryRun,
+    },
+    /// Free the worktrees, runs and evidence that are no longer needed, and list what is kept and why
+    Clean(DryRun),
     /// Let the autopilot drive a source that another orchestrator has been working on
     HandOver {
         /// kenaz, swarm or another source's name
@@ -296,7 +318,11 @@ pub enum Command {
     #[command(hide = true)]
     Reconcile,
     #[command(hide = true)]
+    Land,
+    #[command(hide = true)]
     Checks,
+    #[command(hide = true)]
+    PythonEnv { root: PathBuf },
 }
 
 #[derive(Debug, Subcommand)]

@@ -84,11 +84,15 @@ impl Board<'_> {
         let of = |state| entries().filter(|task| task.state == state).count();
         let needy = entries().filter(|task| !task.attention().is_empty() && !task.folded).count() + self.plans.len();
         let mut parts = Vec::new();
-        parts.extend((needy > 0).then(|| format!("! {needy} {} you", if needy == 1 { "needs" } else { "need" })));
+        if needy > 0 {
+            parts.push(format!("! {needy} {} you", if needy == 1 { "needs" } else { "need" }));
+        }
         let states = [State::Running, State::Verifying, State::Queued, State::Unknown];
         parts.extend(states.into_iter().filter(|&state| of(state) > 0).map(|state| format!("{} {state}", of(state))));
         parts.push(format!("{}/{} done", of(State::Done), self.rows.len() - of(State::Shelved)));
-        parts.extend((!self.problems.is_empty()).then(|| count(self.problems.len(), "problem")));
+        if !self.problems.is_empty() {
+            parts.push(count(self.problems.len(), "problem"));
+        }
         parts.extend(self.snapshots.iter().filter_map(|snapshot| snapshot.autopilot.as_ref()).map(
             |pilot| match pilot {
                 Autopilot { alive: false, .. } => "AUTOPILOT HAS DIED".into(),

@@ -8,7 +8,7 @@ use super::args::{Caution, DryRun};
 use super::output::{Exit, Out, Progress, explained, warn};
 use crate::actions::{Action, Proposal, Refusal, Request, Step};
 use crate::engine::{self, Engine, Failure, Options, Receipt};
-use crate::model::{Grade, Method, RunKind, RunState, Text};
+use crate::model::{AttentionKind, Grade, Landing, Origin, RunKind, RunState, State, TaskKey, Text};
 use crate::runs;
 
 pub fn request(action: Action, force: bool) -> Request {
@@ -19,18 +19,23 @@ pub fn apply(out: &mut Out, options: Options, action: Action, caution: Caution) 
     // These choose their own tasks, so leaving some alone is not a refusal of what was asked.
     let sweeping = matches!(action, Action::ResumeStuck | Action::ResumeAll);
     let (mut engine, request) = (Engine::open(options)?, request(action, caution.force));
+    engine.awaits_queue = true;
     let progress = Progress::of("steps done");
     engine.progress = Box::new(move |done, total| progress.tell(done, total));
-    let receipt = match caution.dry.dry_run {
-        true => Receipt { proposal: engine.preview(&request)?, ..Receipt::default() },
-        false => engine.apply(&request, None)?,
+    let mut receipt = if caution.dry.dry_run {
+        Receipt { proposal: engine.preview(&request)?, ..Receipt::default() }
+    } else {
+        engine.apply(&request, None)?
     };
-    super::leave(engine);
     print(out, &receipt.proposal, caution.dry.dry_run)?;
     for run in &receipt.runs {
         out.line(format_args!("Started run {run}"))?;
     }
     out.finish()?;
+    if !caution.dry.dry_run {
+        receipt.failures.extend(follow_queue(out, &mut engine, &receipt.proposal)?);
+    }
+    super::leave(engine);
     for copy in &receipt.kept {
         warn(format_args!("another writer got in at the same moment; its content is kept in {}", copy.display()));
     }
@@ -43,6 +48,42 @@ pub fn apply(out: &mut Out, options: Options, action: Action, caution: Caution) 
     } else {
         Ok(())
     }
+}
+
+/// Waits until the branch has moved as the proposal asked. Returns why some work did not land.
+fn follow_queue(out: &mut Out, engine: &mut Engine, proposal: &Proposal) -> Result<Vec<Failure>> {
+    let steps: Vec<&Step> = proposal.steps.iter().filter(|step| step.concerns_queue()).collect();
+    if steps.is_empty() {
+        return Ok(Vec::new());
+    }
+    let accepted: Vec<TaskKey> =
+        steps.iter().filter(|step| matches!(step, Step::Enqueue(_))).filter_map(|step| step.task().cloned()).collect();
+    // Work that landed after the withdrawn work has to be checked again without it.
+    let displaced =
+        engine.snapshot().landings.values().filter(|landing| landing.announced).map(|landing| landing.task.clone());
+    engine.await_queue(&accepted.iter().cloned().chain(displaced).collect::<Vec<_>>())?;
+
+    let (snapshot, mut failures) = (engine.snapshot(), Vec::new());
+    for at in accepted.iter().filter_map(|key| snapshot.position_of(key)) {
+        let task = &snapshot.tasks[at];
+        let why = match (task.landing(), snapshot.holds_up_landing(at)) {
+            (Some(Landing { commit: Some(commit), concerns, .. }), _) if task.state == State::Done => {
+                out.line(format_args!("{} has landed as {commit:.10}", task.name()))?;
+                concerns.iter().try_for_each(|flag| out.line(format_args!("  It {}", flag.why)))?;
+                continue;
+            }
+            (_, Some(other)) => format!("it waits for the work of {}", other.name()),
+            _ => task.attention().first().map_or("it was withdrawn".into(), |attention| attention.why.clone()),
+        };
+        let why = format!("{} has not landed: {why}", task.name());
+        failures.push(match task.needs(AttentionKind::Risk) {
+            Some(_) => Refusal::new(format!("{why}. Accept it again to land it all the same")).into(),
+            None if task.needs(AttentionKind::Review).is_some() => Refusal::new(why).into(),
+            None => Failure::Failed(why),
+        });
+    }
+    out.finish()?;
+    Ok(failures)
 }
 
 pub fn stop(out: &mut Out, options: Options, names: &[Text], dry: DryRun) -> Result<()> {
@@ -59,7 +100,10 @@ pub fn print(out: &mut Out, proposal: &Proposal, dry_run: bool) -> Result<()> {
     for line in proposal.steps.iter().flat_map(Step::lines).chain(proposal.advice.iter().cloned()) {
         out.line(format_args!("  {line}"))?;
     }
-    for step in proposal.steps.iter().filter(|_| dry_run) {
+    if !dry_run {
+        return Ok(());
+    }
+    for step in &proposal.steps {
         if let Step::Launch { spec, prompt } = step
             && spec.kind != RunKind::Verify
         {
@@ -98,7 +142,7 @@ pub fn verify(out: &mut Out, options: Options, id: Text, levels: Vec<u8>, dry: D
 
     let snapshot = engine.refresh_in_full();
     let at = snapshot.find(&id)?;
-    let verdict = snapshot.tasks[at].history().verdicts.iter().find(|verdict| verdict.method == Method::Checks);
+    let verdict = snapshot.tasks[at].history().verdicts.iter().find(|verdict| verdict.origin == Origin::Run(started));
     let verdict = verdict.context("the verdict was written but cannot be read")?;
     super::board::print_verdict(out, verdict)?;
     if !run.reason.is_empty() {

@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use regex::bytes::Regex;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::output::{Exit, Out, warn};
 use super::{look, usage};
@@ -15,8 +14,9 @@ use crate::agents;
 use crate::engine::Options;
 use crate::logs::{self, Finder, Log, LogChange};
 use crate::model::{Evidence, EvidenceContent, OpenAt, Snapshot, State, Target, one_line};
+use crate::platform::files;
 
-const LOOK_EVERY: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
+const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// Reading the project costs more than looking at its logs.
 const REFRESH_EVERY: Duration = Duration::from_millis(500);
 const PRINTED_AT_ONCE: u64 = 256 << 10;
@@ -146,7 +146,9 @@ impl Printer<'_> {
                 }
             };
             let mut text = if self.colour { logs::coloured(&raw) } else { logs::plain(&raw) };
-            if let Some(grep) = self.grep.as_ref().filter(|_| log.has_renderer()) {
+            if let Some(grep) = self.grep.as_ref()
+                && log.has_renderer()
+            {
                 let matches = |row: &&str| grep.is_match(logs::plain(row.trim_end_matches('\n').as_bytes()).as_bytes());
                 text = text.split_inclusive('\n').filter(matches).collect();
             }
@@ -182,12 +184,6 @@ impl Printer<'_> {
     /// Waits a moment, and notices a reader that has gone even while there is nothing to write.
     fn pause(&mut self) -> Result<()> {
         self.out.finish()?;
-        let stdout = io::stdout();
-        let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
-        let _ = poll(&mut watched, Some(&LOOK_EVERY));
-        if watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) {
-            return Err(io::Error::from(io::ErrorKind::BrokenPipe).into());
-        }
-        Ok(())
+        Ok(files::sleep_while_stdout_is_read(LOOK_EVERY)?)
     }
 }

@@ -5,6 +5,7 @@ mod board;
 mod changes;
 mod history;
 mod logs;
+mod night;
 mod output;
 mod plans;
 mod projects;
@@ -14,14 +15,14 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Parser;
 
 pub use setup::reference;
 
-use crate::actions::Action;
+use crate::actions::{Action, ShiftPlan};
 use crate::engine::{self, Engine, Options};
-use crate::model::{Draft, Mode, Problem, Project};
+use crate::model::{Draft, Problem, Project, ShiftLimits};
 use args::{Cli, Command, NotedTargets, PlanCommand, Targets};
 use output::{Exit, Out};
 use projects::Projects;
@@ -31,7 +32,7 @@ pub enum Next {
     Nothing,
     Screen(Vec<Options>),
     Viewer(PathBuf),
-    Autopilot { options: Options, mode: Mode, until_idle: bool },
+    Autopilot { options: Options, plan: ShiftPlan, until_idle: bool },
     Demo { night: bool, part: Option<String> },
 }
 
@@ -65,11 +66,17 @@ fn run(cli: Cli, examiner: Examiner, out: &mut Out) -> Result<Next> {
         Command::Demo { night, part } => return Ok(Next::Demo { night, part }),
         Command::View { file } if on_terminal => return Ok(Next::Viewer(file)),
         Command::Autopilot { stop: true, dry, .. } => change(out, &[], Action::Autopilot(None), dry.into()),
-        Command::Autopilot { mode, dry, .. } if dry.dry_run => {
-            change(out, &[], Action::Autopilot(Some(mode)), dry.into())
-        }
-        Command::Autopilot { mode, until_idle, .. } => {
-            return Ok(Next::Autopilot { options: projects()?.one()?, mode, until_idle });
+        Command::Autopilot { mode, until_idle, base, force, budget, agents, dry, .. } => {
+            let plan = ShiftPlan {
+                mode,
+                base,
+                despite_red_base: force,
+                limits: ShiftLimits { budget_usd: budget, max_runs: agents },
+            };
+            if !dry.dry_run {
+                return Ok(Next::Autopilot { options: projects()?.one()?, plan, until_idle });
+            }
+            night::dry_run(out, projects()?.one()?, plan)
         }
 
         Command::Status { format, filter, line } => {
@@ -161,17 +168,30 @@ fn run(cli: Cli, examiner: Examiner, out: &mut Out) -> Result<Next> {
         }
         Command::HandOver { source, dry } => change(out, &[], Action::HandOver(source), dry.into()),
 
+        Command::Rehearse { dry, .. } if dry.dry_run => change(out, &[], Action::Rehearse, dry.into()),
+        Command::Rehearse { base, .. } => night::rehearse(out, projects()?.one()?, base.as_deref()),
+        Command::Clean(dry) if dry.dry_run => change(out, &[], Action::Clean, dry.into()),
+        Command::Clean(_) => night::clean(out, projects()?.one()?),
         Command::Init(dry) => setup::init(out, projects()?.one()?, dry),
         Command::Trust(dry) => setup::trust(out, projects()?.one()?, dry),
         Command::Doctor => setup::doctor(out, &projects()?, examiner),
         Command::Completions { shell } => setup::completions(out, shell),
         Command::Man => setup::man(out),
 
-        Command::Supervise { run } => engine::supervise(&projects()?.one()?, run),
-        Command::Reconcile => engine::reconcile_started(projects()?.one()?),
+        Command::Supervise { run } => {
+            detached(&format!("supervise {run}"), || engine::supervise(&projects()?.one()?, run))
+        }
+        Command::Reconcile => detached("reconcile", || engine::reconcile_started(projects()?.one()?)),
+        Command::Land => detached("land", || Engine::open(projects()?.one()?)?.advance_queue()),
         Command::Checks => changes::checks(),
+        Command::PythonEnv { root } => crate::verify::set_up_python(&root),
     }?;
     Ok(Next::Nothing)
+}
+
+/// The errors of a detached process go to the project's log, where they need a time and a name.
+fn detached(name: &str, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    work().with_context(|| format!("{} {name}", crate::platform::now()))
 }
 
 /// An engine that has read the project, after finishing whatever a supervisor or an approval left half done.
@@ -182,6 +202,10 @@ fn look(options: Options) -> Result<Engine> {
     if engine.needs_reconciling() {
         // A failure is in the journal, and must not keep the board from being shown.
         let _ = engine.reconcile();
+    }
+    if engine.queue_is_stalled() {
+        // The next look tries again.
+        let _ = engine.wake_queue();
     }
     Ok(engine)
 }

@@ -1,7 +1,6 @@
 //! `plan submit`, `plan wait` and `plan list`: the gate that any agent or script can stand at.
 
 use std::io::Read;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -57,7 +56,8 @@ pub fn submit(out: &mut Out, options: Options, name: &Path, wait: bool, dry: Dry
     // A fresh process waits in a fraction of the memory that reading the project took.
     let mut waiter = std::process::Command::new(&engine.project().program);
     drop(engine);
-    Err(waiter.arg("-C").arg(&options.root).args(["plan", "wait", &id, "--submitted", &hash]).exec().into())
+    waiter.arg("-C").arg(&options.root).args(["plan", "wait", &id, "--submitted", &hash]);
+    Err(crate::platform::replace_process(&mut waiter).into())
 }
 
 /// `submitted` is the hash of the revision that the waiter asked about.

@@ -8,7 +8,8 @@ use super::usage;
 use crate::config;
 use crate::engine::{Engine, Options};
 use crate::model::{NotFound, Text, some_of};
-use crate::workspace::{Workspace, find_project, main_checkout};
+use crate::store::project_of_worktree;
+use crate::workspace::{Workspace, find_project};
 
 pub struct Projects {
     /// From `-C`, the environment or the current folder. Never empty.
@@ -83,7 +84,7 @@ impl Projects {
 
 fn root_of(folder: &Path) -> Result<PathBuf> {
     match folder.canonicalize() {
-        Ok(found) if found.is_dir() => Ok(main_checkout(&found)),
+        Ok(found) if found.is_dir() => Ok(project_of_worktree(&found)?.unwrap_or(found)),
         _ => Err(usage(format!("the project {} is not a folder", folder.display()))),
     }
 }

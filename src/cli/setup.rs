@@ -127,6 +127,7 @@ fn diagnose(out: &mut Out, engine: &Engine) -> Result<()> {
             format!("{}{}; {}{trust}", user_file.display(), absent(user_file.exists()), config::PROJECT_FILE),
         ),
         ("State", engine.store().dir().display().to_string()),
+        ("Disk", or(engine.disk_in_use()?, "nothing in use")),
         ("Log", format!("{} (errors of detached processes)", engine.store().log_file().display())),
         (
             "Watcher",
@@ -140,6 +141,10 @@ fn diagnose(out: &mut Out, engine: &Engine) -> Result<()> {
         ("Missing", or(project.missing_programs.clone(), "no program that a role or a check names")),
     ];
     out.table("", facts.map(|(name, value)| [name.into(), value]))?;
+
+    if let Some(advice) = crate::platform::session::logout_advice() {
+        out.line(format_args!("\nRuns would not survive logging out: {advice}"))?;
+    }
 
     out.line("\nWhere we looked")?;
     let places = snapshot.searched.iter().map(|place| {

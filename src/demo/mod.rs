@@ -111,7 +111,7 @@ fn set_up(scenario: Scenario) -> Result<()> {
 
 fn stage(folder: &Path, scenario: Scenario, screen: fn(Vec<Options>) -> Result<()>) -> Result<()> {
     let part = DemoPart::Orchestrator { stage_pid: std::process::id() };
-    let orchestrator = process::spawn_detached(&mut part.command(scenario)?)?;
+    let orchestrator = process::spawn_detached(&mut part.command(scenario)?, &folder.join("demo.log"))?;
     let shown = show(folder, scenario, screen);
     shown.and(clear_up(folder, orchestrator))
 }
@@ -121,7 +121,7 @@ fn show(folder: &Path, scenario: Scenario, screen: fn(Vec<Options>) -> Result<()
     let drive = ["autopilot", "--mode", "drive"];
     if std::io::stdout().is_terminal() {
         if night {
-            process::spawn_detached(Command::new(process::own_program()?).args(drive))?;
+            process::spawn_detached(Command::new(process::own_program()?).args(drive), &folder.join("demo.log"))?;
         }
         screen(vec![Options { root: folder.join(PROJECT), ..Options::default() }])?;
     } else if night {

@@ -1,8 +1,8 @@
 //! Sends each alert once, however many swarmdeck processes are watching and however often they restart.
 
-use std::io::{Read, Seek, Write};
+use std::io::ErrorKind;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -11,12 +11,13 @@ use foldhash::{HashMap, HashSet};
 use serde_json::json;
 
 use super::Engine;
-use crate::model::{Alert, Alerted, Project, Snapshot, State, alerts, brief, one_line};
-use crate::platform::{self, process};
+use crate::model::{Alert, Alerted, Project, Snapshot, State, alerts, brief};
+use crate::platform::command::{self, CommandLimits};
+use crate::{platform, secrets};
 
 /// Alerts that arise this close together go out as one.
 const BURST: Duration = Duration::from_secs(1);
-const COMMAND_LIMIT: Duration = Duration::from_secs(10);
+const COMMAND_LIMITS: CommandLimits = CommandLimits { time: Duration::from_secs(10), output_bytes: 16 << 20 };
 
 #[derive(Default)]
 pub struct Alerter {
@@ -44,7 +45,9 @@ impl Alerter {
         let snapshot = engine.snapshot();
         let mut current = alerts(snapshot);
         self.saw_work |= snapshot.count(State::Running) > 0;
-        current.extend((self.saw_work && !snapshot.has_work_left()).then(|| snapshot.finished_alert()));
+        if self.saw_work && !snapshot.has_work_left() {
+            current.push(snapshot.finished_alert());
+        }
         let mut earlier = std::mem::take(&mut self.holding);
         for alert in current {
             let due = earlier.remove(&alert.id).map_or(Some(Instant::now() + BURST + alert.patience), |(_, due)| due);
@@ -88,15 +91,19 @@ impl Alerter {
             let mut ripe: Vec<Alert> = ripe.collect();
             ripe.sort_by(|a, b| a.id.cmp(&b.id));
             if !ripe.is_empty() {
-                engine.store().write(|tables| {
-                    for alert in ripe {
+                let unsent = engine.store().write(|tables| {
+                    let mut unsent = Vec::new();
+                    for alert in &ripe {
                         if tables.get::<Alerted>(&alert.id)?.is_none() {
                             tables.put(&alert.id, &Alerted(platform::now()))?;
-                            fresh.push(alert);
+                            unsent.push(alert.clone());
                         }
                     }
-                    Ok(())
-                })?;
+                    Ok(unsent)
+                });
+                // A full disk is just when an alert is needed, and sending one twice is the lesser harm.
+                let masked = |alert: Alert| Alert { text: secrets::mask(&alert.text).into(), ..alert };
+                fresh = unsent.unwrap_or(ripe).into_iter().map(masked).collect();
             }
         }
         if !fresh.is_empty() {
@@ -124,7 +131,9 @@ fn deliver(project: &Project, group: &[Alert]) -> Result<()> {
         _ => ("group", format!("{}: {} alerts", project.name, group.len())),
     };
     let mut lines: Vec<&str> = group.iter().take(10).map(|alert| alert.text.as_str()).collect();
-    lines.extend((group.len() > lines.len()).then_some("and more"));
+    if group.len() > lines.len() {
+        lines.push("and more");
+    }
     let text = lines.join("\n");
     if settings.desktop {
         // Many machines have no desktop to notify.
@@ -138,27 +147,21 @@ fn deliver(project: &Project, group: &[Alert]) -> Result<()> {
     run_briefly(&settings.command, &project.root, format!("{message}\n").as_bytes())
 }
 
-/// Runs a command that must not hold anything up. Its input and errors are files, which never block.
-pub(super) fn run_briefly(command: &[String], root: &Path, input: &[u8]) -> Result<()> {
-    let (mut stdin, mut stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    stdin.write_all(input).and_then(|()| stdin.rewind())?;
-    let name = &command[0];
+/// Runs a command that must not hold anything up.
+pub(super) fn run_briefly(words: &[String], root: &Path, input: &[u8]) -> Result<()> {
+    let name = &words[0];
     let mut program = Command::new(if name.contains('/') { root.join(name) } else { name.into() });
-    program.args(&command[1..]).current_dir(root).stdin(stdin).stdout(Stdio::null()).stderr(stderr.try_clone()?);
-    let mut child = std::os::unix::process::CommandExt::process_group(&mut program, 0)
-        .spawn()
-        .with_context(|| format!("cannot run {name}"))?;
-    let deadline = Instant::now() + COMMAND_LIMIT;
-    while child.try_wait()?.is_none() {
-        let Some(left) = deadline.checked_duration_since(Instant::now()) else {
-            rustix::process::kill_process_group(rustix::process::Pid::from_child(&child), process::Signal::KILL)?;
-            child.wait()?;
-            bail!("{name} was killed after {}", brief(COMMAND_LIMIT));
-        };
-        process::await_exit(&[process::identify(child.id())], Some(left));
-    }
-    let (status, mut said) = (child.wait()?, Vec::new());
-    stderr.rewind().and_then(|()| stderr.take(300).read_to_end(&mut said))?;
-    ensure!(status.success(), "{name} ended with {status}. {}", one_line(String::from_utf8_lossy(&said).trim()));
+    let finished = match command::run(program.args(&words[1..]).current_dir(root), input, COMMAND_LIMITS) {
+        Err(error) if error.kind() == ErrorKind::TimedOut => {
+            bail!("{name} was killed after {}", brief(COMMAND_LIMITS.time))
+        }
+        finished => finished.with_context(|| format!("cannot run {name}"))?,
+    };
+    ensure!(
+        finished.status.success(),
+        "{name} ended with {}. {:.300}",
+        finished.status,
+        secrets::mask(&finished.errors)
+    );
     Ok(())
 }

@@ -5,14 +5,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
+use super::Engine;
 use super::steps::Execution;
-use super::{Engine, Options};
-use crate::actions::{Action, Proposal, Refusal, Request, Revision, Step, propose, stranded};
-use crate::model::{
-    Actor, Holder, Identity, JournalEntry, JournalOutcome, RunId, RunKind, RunState, Snapshot, TaskKey, Time,
-};
-use crate::store::Store;
-use crate::{platform, runs, sources, workspace};
+use crate::actions::{Action, Proposal, Refusal, Request, Revision, Step, propose};
+use crate::model::{Actor, Holder, Identity, JournalEntry, JournalOutcome, RunId, Snapshot, TaskKey, Time};
+use crate::{platform, workspace};
 
 /// What was done.
 #[derive(Clone, Debug, Default)]
@@ -47,15 +44,6 @@ impl From<anyhow::Error> for Failure {
 pub fn actor() -> Actor {
     let run = std::env::var_os("SWARMDECK_RUN_ID").filter(|run| !run.is_empty());
     run.map_or(Actor::Operator, |run| Actor::Run(run.to_string_lossy().parse().unwrap_or_default()))
-}
-
-/// `swarmdeck reconcile`, which a supervisor runs once its agent has started.
-pub fn reconcile_started(options: Options) -> Result<()> {
-    let live = Store::of_project(&options.root)?.read(|tables| tables.live_runs())?;
-    let mut views: Vec<_> = live.into_iter().map(|run| run.spec.sources).collect();
-    views.sort();
-    views.dedup();
-    views.into_iter().try_for_each(|sources| Engine::open(Options { sources, ..options.clone() })?.reconcile())
 }
 
 impl Engine {
@@ -114,7 +102,7 @@ impl Engine {
 
         // A decision on a plan, or an undo, is one thing: it stops at the first step that fails.
         let all_or_stop = proposal.plan.is_some() || matches!(request.action, Action::Undo(_));
-        let Execution { undo_records, runs, kept, mut failures, conflicts, unverified, succeeded, .. } =
+        let Execution { undo_records, runs, kept, mut failures, succeeded, .. } =
             self.run_steps(&proposal.steps, all_or_stop);
         entry.undo_records = undo_records;
         entry.steps.extend(kept.iter().map(|copy| {
@@ -128,13 +116,9 @@ impl Engine {
         };
         self.journal(&mut entry).context("the change was made, but the journal does not say so")?;
 
-        // The operator can verify again at once, but the autopilot must not try for ever.
-        for (task, why) in
-            conflicts.into_iter().chain(unverified.into_iter().filter(|_| request.actor == Actor::Autopilot))
-        {
-            let block = Action::Block { ids: vec![task.name.as_str().into()], note: why };
-            let block = Request { actor: request.actor.clone(), ..block.into() };
-            failures.extend(self.apply_journalled(&block, propose(&self.snapshot, &block, platform::now())).err());
+        let is_awaited = self.awaits_queue && request.actor != Actor::Supervisor;
+        if !is_awaited && proposal.steps.iter().any(Step::concerns_queue) {
+            failures.extend(self.wake_queue().err().map(Failure::from));
         }
         if !failures.is_empty() && (succeeded == 0 || all_or_stop) {
             return Err(failures.remove(0));
@@ -180,47 +164,17 @@ impl Engine {
 
     /// Journals a decision of the autopilot's that changes no task, such as a pause.
     pub fn log(&self, action: &str, summary: String, why: String) -> Result<()> {
-        let (at, actor, outcome) = (platform::now(), Actor::Autopilot, JournalOutcome::Done);
+        let bad_news = ["pause", "alert"].contains(&action);
+        self.record(action, JournalEntry { actor: Actor::Autopilot, summary, why, bad_news, ..JournalEntry::default() })
+    }
+
+    /// Journals something that has been done apart from any proposal.
+    pub(super) fn record(&self, action: &str, entry: JournalEntry) -> Result<()> {
         self.journal(&mut JournalEntry {
-            at,
-            actor,
+            at: platform::now(),
             action: action.into(),
-            bad_news: ["pause", "alert"].contains(&action),
-            summary,
-            why,
-            outcome,
-            ..JournalEntry::default()
+            outcome: JournalOutcome::Done,
+            ..entry
         })
-    }
-
-    /// Moves tasks on after their runs, submits what planners have returned, and prunes old runs.
-    pub fn reconcile(&mut self) -> Result<()> {
-        self.recall();
-        let planned =
-            self.records.runs.values().filter(|run| run.spec.kind == RunKind::Plan && run.state == RunState::Succeeded);
-        for run in planned.filter(|run| !run.reconciled).cloned().collect::<Vec<_>>() {
-            let file = run.result_file();
-            // The supervisor has already failed any run whose result is not a plan.
-            if let Ok(content) = workspace::read(&file).and_then(|(bytes, _)| sources::plan::parse(&file, &bytes)) {
-                let submit = Action::Submit { file: Some(file), content: content.into() };
-                self.apply(&Request { actor: Actor::Run(run.id), ..submit.into() }, None)?;
-            }
-        }
-        let receipt = self.apply(&Request { actor: Actor::Supervisor, ..Action::Reconcile.into() }, None)?;
-        let horizon = platform::now() - self.project.settings.limits.keep_runs;
-        if self.records.runs.values().next().is_some_and(|oldest| oldest.ended_at.is_some_and(|ended| ended < horizon))
-        {
-            runs::prune(&self.store, horizon)?;
-        }
-        receipt.failures.into_iter().next().map_or(Ok(()), |failure| Err(failure.into()))
-    }
-
-    /// Whether a supervisor, an approval or a dispatch has left work that [`reconcile`](Engine::reconcile) would finish.
-    pub fn needs_reconciling(&self) -> bool {
-        let ended = self.records.runs.values().any(|run| !run.state.is_live() && !run.reconciled);
-        let owing = self.records.plans.values().any(|plan| !plan.uncreated_tasks.is_empty());
-        !self.options.read_only
-            && self.snapshot.store_fault.is_none()
-            && (ended || owing || !stranded(&self.snapshot).is_empty())
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::agents::transcript;
-use crate::logs;
 use crate::model::{EvidenceContent, FailingLog, Snapshot, Time};
+use crate::{logs, secrets};
 
 const ENDING_LINES: usize = 40;
 /// Reading logs must not hold up the board, so only the latest failures are explained.
@@ -23,23 +23,31 @@ pub struct FailingLogs {
 
 impl FailingLogs {
     pub fn explain(&mut self, snapshot: &Snapshot) -> HashMap<usize, Arc<FailingLog>> {
+        if !self.wanted {
+            return HashMap::default();
+        }
         let open = snapshot
             .tasks
             .iter()
             .enumerate()
             .filter(|(_, task)| !task.state.is_closed() || !task.attention().is_empty());
-        let logs = open.take_while(|_| self.wanted).filter_map(|(at, task)| Some((at, snapshot.failing_log(task)?)));
+        let logs = open.filter_map(|(at, task)| Some((at, snapshot.failing_log(task)?)));
         let mut logs: Vec<_> = logs.collect();
         logs.sort_by_key(|(_, (_, failed_at))| std::cmp::Reverse(*failed_at));
         let mut earlier = std::mem::take(&mut self.read);
         let explained = logs.into_iter().take(MOST).filter_map(|(at, (evidence, failed_at))| {
             let key = (evidence.path()?.to_owned(), failed_at);
-            let failure = earlier.remove(&key).or_else(|| read(&evidence.subject).map(Arc::new))?;
+            let failure = earlier.remove(&key).or_else(|| read(&evidence.subject).map(masked).map(Arc::new))?;
             self.read.insert(key, failure.clone());
             Some((at, failure))
         });
         explained.collect()
     }
+}
+
+/// What a log says goes on into reports and prompts.
+fn masked(log: FailingLog) -> FailingLog {
+    FailingLog { error: secrets::mask(&log.error).into(), ending: secrets::mask(&log.ending).into() }
 }
 
 fn read(subject: &EvidenceContent) -> Option<FailingLog> {

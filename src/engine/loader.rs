@@ -1,6 +1,6 @@
 //! Gathers what a snapshot is made of: the files, the store, the configuration and the live processes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -9,9 +9,9 @@ use super::{Engine, project, replace};
 use crate::infer::{Inputs, Observed, Surroundings, observe};
 use crate::model::{
     Autopilot, Fact, Fault, Freshness, Identity, LocalTaskState, LogProgress, Project, Run, RunState, SearchedPlace,
-    Snapshot, TaskClock, digest,
+    ShiftLimits, Snapshot, TaskClock, digest,
 };
-use crate::platform::{self, process};
+use crate::platform::{self, files, process};
 use crate::{runs, sources, workspace};
 
 impl Engine {
@@ -61,7 +61,7 @@ impl Engine {
     }
 
     pub(super) fn recall(&mut self) -> bool {
-        let trusted = self.records.trust.clone();
+        let (trusted, limits) = (self.records.trust.clone(), self.shift_limits());
         let catch_up = |engine: &mut Engine| {
             let Engine { store, records, revision, journal_length, .. } = engine;
             store.read(|tables| tables.catch_up(records, revision, *journal_length))
@@ -76,7 +76,7 @@ impl Engine {
             runs::reap(&self.store, platform::now())?;
             Ok(catch_up(self)? | changed)
         });
-        if self.records.trust != trusted {
+        if self.records.trust != trusted || self.shift_limits() != limits {
             self.resurvey();
         }
         let fault = result.as_ref().err().map(|error| format!("{error:#}")).or(awaited);
@@ -87,10 +87,20 @@ impl Engine {
         replace(&mut self.store_fault, fault) | result.unwrap_or(false)
     }
 
+    fn shift_limits(&self) -> Option<ShiftLimits> {
+        self.records.shift.as_ref().filter(|shift| !shift.closed && shift.ended_at.is_none())?.limits
+    }
+
     /// Reads the configuration again. If it has gone bad, the last good one stays and the fault is shown.
     pub(super) fn resurvey(&mut self) -> bool {
         let mut project = project::survey(&self.options, self.records.trust.as_ref())
             .unwrap_or_else(|problem| Project { misconfigured: Some(problem), ..(*self.project).clone() });
+        if let Some(limits) = self.shift_limits() {
+            project.settings.limits = limits.over(&project.settings.limits);
+        }
+        let is_nearly_full = |folder: &&Path| files::is_nearly_full(folder);
+        project.nearly_full =
+            [self.store.dir(), &self.options.root].into_iter().find(is_nearly_full).map(Path::to_owned);
         // The alert that says that trust is lost must go out through the command that was trusted.
         if project.untrusted.is_some() {
             project.settings.alerts = self.project.settings.alerts.clone();
@@ -131,6 +141,9 @@ impl Engine {
         let mut problems = self.workspace.problems();
         let of_store = self.store_fault.iter().chain(&self.save_fault).next();
         problems.extend(of_store.map(|why| Fault::new(None, why).in_file(self.store.dir())));
+        problems.extend(
+            self.project.nearly_full.iter().map(|folder| Fault::new(None, "its disk is nearly full").in_file(folder)),
+        );
         if !root.is_dir() {
             problems.push(Fault::new(None, "the project's folder has gone").in_file(root));
         }

@@ -2,10 +2,15 @@
 
 mod alerts;
 mod apply;
+mod clean;
 mod failing_logs;
 mod loader;
 mod moving;
 mod project;
+mod queue;
+mod reconcile;
+mod rehearsal;
+mod sign_in;
 mod steps;
 mod supervise;
 mod thread;
@@ -19,7 +24,9 @@ use anyhow::Result;
 use foldhash::HashMap;
 
 pub use alerts::Alerter;
-pub use apply::{Failure, Receipt, actor, reconcile_started};
+pub use apply::{Failure, Receipt, actor};
+pub use reconcile::reconcile_started;
+pub use rehearsal::{BaseChoice, Rehearsal};
 pub use supervise::supervise;
 pub use thread::{EngineCommand, EngineThread, EngineUpdate};
 pub use watch::{HEARTBEAT, Watch};
@@ -69,6 +76,8 @@ pub struct Engine {
     failures: failing_logs::FailingLogs,
     suspensions: Vec<Range<Time>>,
     snapshot: Arc<Snapshot>,
+    /// The caller advances the merge queue itself after a change, so no process is started for that.
+    pub awaits_queue: bool,
     /// Hears how many steps of a change are done, and of how many.
     pub progress: Box<dyn Fn(usize, usize) + Send + Sync>,
 }
@@ -107,6 +116,7 @@ impl Engine {
             failures: failing_logs::FailingLogs::default(),
             suspensions: Vec::new(),
             snapshot: Arc::default(),
+            awaits_queue: false,
             progress: Box::new(|_, _| ()),
         })
     }

@@ -4,13 +4,16 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::git;
+use crate::git::{Pool, Repository};
 use crate::model::PlanRecord;
 use crate::store::Store;
+use crate::workspace;
 
 pub fn follow(store: &Store, old_root: &Path, root: &Path) -> Result<()> {
     let rewrite = || {
-        git::relink_worktrees(root, store.dir())?;
+        if workspace::repository_top(root).is_some() {
+            Pool::new(&Repository::open(root)?, store.dir()).relink()?;
+        }
         store.write(|tables| {
             for plan in tables.all::<PlanRecord>()? {
                 if let Some(inside) = plan.file.as_ref().and_then(|file| file.strip_prefix(old_root).ok()) {

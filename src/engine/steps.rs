@@ -1,7 +1,6 @@
 //! Carries out steps.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use foldhash::{HashMap, HashSet};
@@ -9,11 +8,9 @@ use foldhash::{HashMap, HashSet};
 use super::alerts::run_briefly;
 use super::{Engine, Failure};
 use crate::actions::{self, Refusal, Step, TaskChange};
-use crate::git::{self, Merged};
 use crate::model::{
-    Draft, Edit, Fault, INTEGRATION_BRANCH, JournalEntry, JournalOutcome, LocalTaskState, OwnWrite, PlanRecord, Run,
-    RunId, Shift, SourceActivity, SourceFile, TaskKey, TaskUndo, Text, Trust, UndoRecord, digest, one_line, sha256,
-    some_of,
+    Draft, Edit, Fault, JournalEntry, JournalOutcome, Landing, LandingState, LocalTaskState, OwnWrite, PlanRecord, Run,
+    RunId, Shift, SourceActivity, SourceFile, TaskKey, TaskUndo, Text, Trust, UndoRecord, digest, sha256,
 };
 use crate::platform::{self, process};
 use crate::sources::{self, NewTaskLocation, Source};
@@ -25,10 +22,6 @@ pub struct Execution {
     pub runs: Vec<RunId>,
     pub kept: Vec<PathBuf>,
     pub failures: Vec<Failure>,
-    /// Tasks whose merge failed, and why.
-    pub conflicts: Vec<(TaskKey, String)>,
-    /// Tasks whose branch is no longer what was verified, and how.
-    pub unverified: Vec<(TaskKey, String)>,
     pub succeeded: usize,
     written: Vec<PathBuf>,
 }
@@ -100,22 +93,24 @@ impl Engine {
         let mut lasting = |what: &str| done.undo_records.push(UndoRecord::Final(what.into()));
         match step {
             Step::Change(change) => self.change(&[change], done)?,
-            Step::Merge { key, worktree, verified } => {
-                if let Some(change) = verified.as_ref().and_then(|commit| git::moved_on(root, worktree, commit)) {
-                    let why = format!("{change}, so the verdict is not about what would be merged; verify it again");
-                    done.unverified.push((key.clone(), why.clone()));
-                    bail!(Refusal { forcible: true, ..Refusal::new(format!("{}: {why}", key.id())) });
+            Step::Enqueue(landing) => {
+                self.store.write(|tables| {
+                    let commit = tables.get::<Landing>(&landing.task)?.and_then(|earlier| earlier.commit);
+                    tables.put(&landing.task, &Landing { commit, ..(**landing).clone() })
+                })?;
+                lasting("its work is in the merge queue; send the task back instead");
+            }
+            Step::Withdraw { key, is_there, .. } => {
+                let withdraw =
+                    |landing: &mut Landing| (landing.state, landing.announced) = (LandingState::Withdrawn, false);
+                self.store.write(|tables| tables.change(key, withdraw))?;
+                if *is_there {
+                    lasting("its work has left the branch; accept the task again instead");
                 }
-                let title = self.snapshot.task(key).map_or("", |entry| &entry.title);
-                if let Merged::Conflict(files) =
-                    git::merge(root, worktree, &format!("Merge {}: {}", key.id(), one_line(title)))?
-                {
-                    let files = some_of(files.iter().map(|file| file.to_string_lossy()));
-                    let why = format!("merge conflict with {} in {files}", INTEGRATION_BRANCH);
-                    done.conflicts.push((key.clone(), why.clone()));
-                    bail!("{}: {why}", key.id());
-                }
-                lasting("its branch has been merged; send the task back instead");
+            }
+            Step::Announced { key, has_landed } => {
+                self.store
+                    .write(|tables| tables.change(key, |landing: &mut Landing| landing.announced = *has_landed))?;
             }
             Step::RunNoteScript { command, .. } => run_briefly(command, root, b"").context("the note was not added")?,
             Step::Create { source, tasks, plan } => self.create(source_named(source)?, tasks, plan.as_ref(), done)?,
@@ -163,14 +158,21 @@ impl Engine {
                 let calm = |activity: &mut SourceActivity| (activity.orchestrated, activity.under_way) = (false, false);
                 self.store.write(|tables| tables.update(source, calm))?;
             }
-            Step::StartAutopilot(mode) => {
-                let mut command = Command::new(&self.project.program);
-                command.current_dir(root).arg("-C").arg(root);
-                for source in &self.options.sources {
-                    command.arg("--source").arg(source);
+            // Both can take minutes, which is too long to hold the project's lock.
+            Step::Rehearse => drop(runs::detach(&self.store, root, &self.options.sources, &["rehearse"])?),
+            Step::Clean => drop(runs::detach(&self.store, root, &self.options.sources, &["clean"])?),
+            Step::StartAutopilot(plan) => {
+                let options = [
+                    plan.base.as_ref().map(|base| format!("--base={base}")),
+                    plan.limits.budget_usd.map(|budget| format!("--budget={budget}")),
+                    plan.limits.max_runs.map(|most| format!("--agents={most}")),
+                ];
+                let mut args = vec!["autopilot", "--mode", plan.mode.name()];
+                args.extend(options.iter().flatten().map(String::as_str));
+                if plan.despite_red_base {
+                    args.push("--force");
                 }
-                process::spawn_detached(command.args(["autopilot", "--mode", mode.name()]))
-                    .context("cannot start the autopilot")?;
+                runs::detach(&self.store, root, &self.options.sources, &args).context("cannot start the autopilot")?;
             }
             Step::StopAutopilot(pilot) => {
                 pilot.inspect(|&pilot| process::signal(pilot, process::Signal::TERM));
@@ -209,7 +211,9 @@ impl Engine {
         self.store.write(|tables| {
             changes.iter().try_for_each(|change| {
                 let mut local = change.after.clone();
-                if let Some(written) = local.written.as_mut().filter(|_| !change.patches.is_empty()) {
+                if let Some(written) = local.written.as_mut()
+                    && !change.patches.is_empty()
+                {
                     written.clock = self.records.clocks.get(&change.key.name).cloned();
                 }
                 tables.put(&change.key, &local)

@@ -105,7 +105,9 @@ fn serve(engine: Engine, commands: &Receiver<EngineCommand>, tell: &(impl Fn(Eng
         }
         // A store that cannot be used is on screen already.
         if !watch.engine.options.read_only {
-            let _ = changed.then(|| alerter.look(&watch.engine));
+            if changed {
+                let _ = alerter.look(&watch.engine);
+            }
             let _ = alerter.send(&watch.engine, false);
         }
     }

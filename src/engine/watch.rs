@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, bounded, never};
 
 use super::Engine;
-use crate::model::{Run, RunId, Time, digest};
+use crate::actions::is_out_of_step;
+use crate::model::{Run, RunId, RunState, Time, digest};
 use crate::platform::{self, files::thread_time, process};
 use crate::{config, workspace};
 
@@ -128,10 +129,17 @@ impl Watch {
             );
         }
         // A run is settled by its supervisor, unless that has gone. The journal shows any failure.
-        let orphaned =
-            |run: &&Arc<Run>| !run.reconciled && !run.state.is_live() && !run.supervisor.is_some_and(process::is_alive);
+        let is_unfinished = |run: &Run| !run.reconciled || (run.spec.job.is_for_queue() && run.state == RunState::Lost);
+        let orphaned = |run: &&Arc<Run>| {
+            is_unfinished(run) && !run.state.is_live() && !run.supervisor.is_some_and(process::is_alive)
+        };
         let orphans = engine.snapshot.runs.iter().filter(orphaned).map(|run| run.id).collect();
-        if (super::replace(&mut self.orphans, Some(orphans)) || beat) && engine.needs_reconciling() {
+        let is_due = super::replace(&mut self.orphans, Some(orphans)) || beat;
+        if is_due && engine.queue_is_stalled() {
+            // The next beat tries again.
+            let _ = engine.wake_queue();
+        }
+        if (is_due || (files_changed && is_out_of_step(&engine.snapshot))) && engine.needs_reconciling() {
             let _ = engine.reconcile();
             return true;
         }

@@ -1,24 +1,23 @@
-//! What a task changed: in its worktree while it has one, else on its branch, else in its merge.
+//! What a task changed, over all its rounds: in its worktree while it has one, and else in its commits.
 
 use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
-use super::integration::merge_of;
-use super::{Git, from_project, git, head, paths, prefix, tip, way_up};
-use crate::model::INTEGRATION_BRANCH;
+use super::command::{Git, git};
+use super::{BASE_REF, Repository, TIP_REF, branch_ref, head};
+use crate::model::{CommitId, INTEGRATION_BRANCH};
 
 /// A diff is cut off here.
 const LONGEST_DIFF: u64 = 32 << 20;
 
 /// The changes as a patch, committed or not, with paths relative to the project.
 pub fn diff(root: &Path, dir: &Path, branch: &str) -> Result<String> {
-    let changes = TaskDiff::find(root, dir, branch)?;
+    let repository = Repository::open(root)?;
+    let changes = TaskDiff::find(&repository, dir, branch)?;
     let mut patch = bounded(changes.diff(&["--relative", "--src-prefix=a/", "--dst-prefix=b/"]))?;
-    let up = way_up(&prefix(&changes.dir)?).display().to_string();
+    let up = repository.way_up().display().to_string();
     if !up.is_empty() {
         let outside = changes.diff(&[&format!("--src-prefix=a/{up}"), &format!("--dst-prefix=b/{up}")]);
         patch += &bounded(outside.arg(":/").arg(":(exclude)."))?;
@@ -28,45 +27,51 @@ pub fn diff(root: &Path, dir: &Path, branch: &str) -> Result<String> {
 
 /// The files that were added, changed or deleted, relative to the project.
 pub fn changed_files(root: &Path, dir: &Path, branch: &str) -> Result<Vec<PathBuf>> {
-    TaskDiff::find(root, dir, branch)?.files()
+    let repository = Repository::open(root)?;
+    TaskDiff::find(&repository, dir, branch)?.files(&repository)
 }
 
-/// The files that accepted work has changed, and the operator has not merged yet.
+/// The files that landed work has changed, and the operator has not merged yet.
 pub fn integrated_files(root: &Path) -> Result<Vec<PathBuf>> {
-    let from = git(root, &["merge-base", "HEAD", INTEGRATION_BRANCH]).text()?;
-    TaskDiff { dir: root.to_owned(), from, to: DiffEnd::Commit(INTEGRATION_BRANCH.into()) }.files()
+    let repository = Repository::open(root)?;
+    TaskDiff { dir: root.to_owned(), from: BASE_REF.into(), to: DiffEnd::Commit(TIP_REF.into()) }.files(&repository)
 }
 
 struct TaskDiff {
     dir: PathBuf,
-    from: String,
+    from: CommitId,
     to: DiffEnd,
 }
 
 enum DiffEnd {
-    Commit(String),
+    Commit(CommitId),
     /// The files as they are, seen through a scratch copy of the index that also lists the new ones.
     Files(tempfile::TempDir),
 }
 
 impl TaskDiff {
     /// An empty `branch` means whatever `dir` has checked out.
-    fn find(root: &Path, dir: &Path, branch: &str) -> Result<TaskDiff> {
-        let checked_out = head(dir, "HEAD");
-        let work = checked_out.clone().or_else(|| tip(root, branch));
-        let merged = if branch.is_empty() { None } else { merge_of(root, branch) };
-        if let Some(merge) = merged.filter(|merge| work.is_none() || work == head(root, &format!("{merge}^2"))) {
-            return Ok(TaskDiff { dir: root.to_owned(), from: format!("{merge}^"), to: DiffEnd::Commit(merge) });
+    fn find(repository: &Repository, dir: &Path, branch: &str) -> Result<TaskDiff> {
+        let root = repository.project_in(&repository.top);
+        let mut work = if branch.is_empty() { None } else { repository.work_on(branch)? };
+        // A worktree of ours passes to another task once this one has landed.
+        let is_there = dir.is_dir()
+            && (work.is_none() && !branch.starts_with(super::TASK_BRANCHES)
+                || git(dir, &["symbolic-ref", "--quiet", "HEAD"]).text_if_any()? == Some(branch_ref(branch)));
+        if is_there && work.is_none() {
+            let last = head(dir, "HEAD")?.context("the repository has no commit")?;
+            work = repository.fork_point(&last, &["HEAD"])?.map(|base| (base, last));
         }
-        let work = work.with_context(|| format!("neither {} nor the branch {branch} exists", dir.display()))?;
-        // Given more commits, git finds the newest ancestor that the first shares with any of the others.
-        let mut fork = git(root, &["merge-base", &work, "HEAD"]);
-        if let Some(integration) = tip(root, INTEGRATION_BRANCH) {
-            fork = fork.arg(integration);
+        if work.is_none() && !branch.is_empty() && repository.commit_of(&branch_ref(INTEGRATION_BRANCH))?.is_some() {
+            // The first release merged a task's branch, and then deleted it.
+            let trailer = format!("--grep=Swarmdeck-Branch: {branch}");
+            let merge =
+                repository.log(&["-1", "--fixed-strings", &trailer, &branch_ref(INTEGRATION_BRANCH), "--"])?.pop();
+            work = merge.map(|merge| (merge.parent, merge.id));
         }
-        let from = fork.text()?;
-        if checked_out.is_none() {
-            return Ok(TaskDiff { dir: root.to_owned(), from, to: DiffEnd::Commit(work) });
+        let (from, last) = work.with_context(|| format!("neither {} nor the branch {branch} exists", dir.display()))?;
+        if !is_there {
+            return Ok(TaskDiff { dir: root, from, to: DiffEnd::Commit(last) });
         }
         let scratch = tempfile::tempdir()?;
         let (index, copy) =
@@ -75,14 +80,15 @@ impl TaskDiff {
         let written = fs::metadata(&index)?.modified()?;
         fs::copy(&index, &copy)?;
         fs::File::open(&copy)?.set_modified(written)?;
-        git(dir, &["add", "--intent-to-add", "--ignore-removal", ":/"]).env("GIT_INDEX_FILE", copy).run()?;
+        git(dir, &["add", "--intent-to-add", "--ignore-removal", "--sparse", ":/"])
+            .env("GIT_INDEX_FILE", copy)
+            .run()?;
         Ok(TaskDiff { dir: dir.to_owned(), from, to: DiffEnd::Files(scratch) })
     }
 
-    fn files(&self) -> Result<Vec<PathBuf>> {
-        let prefix = prefix(&self.dir)?;
-        let output = self.diff(&["--name-only", "--no-renames", "-z"]).bytes()?;
-        Ok(paths(&output).map(|path| from_project(&prefix, path)).collect())
+    fn files(&self, repository: &Repository) -> Result<Vec<PathBuf>> {
+        let files = self.diff(&["--name-only", "--no-renames", "-z"]).paths()?;
+        Ok(files.iter().map(|file| repository.in_project(file)).collect())
     }
 
     fn diff(&self, options: &[&str]) -> Git {
@@ -95,16 +101,11 @@ impl TaskDiff {
     }
 }
 
-fn bounded(mut diff: Git) -> Result<String> {
-    let mut child = diff.command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().context("cannot start git")?;
-    let mut patch = Vec::new();
-    // Dropping the pipe ends a git that has more to say.
-    let read = child.stdout.take().expect("it was piped").take(LONGEST_DIFF).read_to_end(&mut patch);
-    let status = child.wait()?;
-    if read? as u64 == LONGEST_DIFF {
-        patch.extend(format!("\n[the diff is cut off at {} MiB]\n", LONGEST_DIFF >> 20).bytes());
-    } else {
-        ensure!(status.success(), "git diff failed ({status})");
+fn bounded(diff: Git) -> Result<String> {
+    let finished = diff.start_of_output(&[0], LONGEST_DIFF)?;
+    let mut patch = String::from_utf8_lossy(&finished.output).into_owned();
+    if finished.cut_short {
+        patch += &format!("\n[the diff is cut off at {} MiB]\n", LONGEST_DIFF >> 20);
     }
-    Ok(String::from_utf8_lossy(&patch).into_owned())
+    Ok(patch)
 }

@@ -32,7 +32,7 @@ pub fn git(dir: &Path, args: &[&str]) -> Git {
     for variable in REDIRECTIONS {
         command.env_remove(variable);
     }
-    let verb = args.iter().find(|arg| !arg.starts_with('-')).unwrap_or(&"");
+    let verb = args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('=')).unwrap_or(&"");
     Git { command, verb: verb.to_string(), input: Vec::new() }
 }
 

@@ -51,7 +51,7 @@ impl Snapshot {
         self.ask_for_approvals();
     }
 
-    /// The entries that a plan's decision holds back or lets go.
+    /// The tasks that a plan's decision holds back or lets go.
     fn members(&self, plan: &Plan) -> Vec<usize> {
         match &plan.origin {
             PlanOrigin::Tasks(members) => members.clone(),

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::Inputs;
 use crate::model::{
-    Attention, AttentionKind, Grade, Method, Patch, RunState, Snapshot, SourceActivity, State, TaskView, Time, brief,
-    count, some_of,
+    Attention, AttentionKind, Grade, LandingState, Method, Patch, RunState, Snapshot, SourceActivity, State, TaskView,
+    Time, brief, count, some_of,
 };
 
 /// How long an old view of a file may outlive our write to it, on a mount that has to be polled.
@@ -47,12 +47,21 @@ impl Snapshot {
             raise(AttentionKind::Mismatch, mismatch(task, inputs.now));
             raise(AttentionKind::Stuck, stuck(task, limit, &mut clock));
             raise(AttentionKind::Failed, failed(task));
+            raise(AttentionKind::Risk, risk(task));
             raise(AttentionKind::Blocked, blocked(task));
             raise(AttentionKind::Review, unreviewed(task, limit, &mut clock));
             for claim in &task.details().claims {
                 // A claim is about the state that the source read, which an overlay may have replaced.
                 let holds = task.state == task.declared().state && claim.after.is_none_or(|after| clock.passed(after));
                 raise(claim.need, holds.then(|| claim.why.clone()));
+            }
+        }
+        for landing in self.landings.values().filter(|landing| landing.is_under_way()) {
+            let Some(at) = self.position_of(&landing.task) else { continue };
+            if let Some(other) = self.holds_up_landing(at).filter(|other| other.is_turned_down()) {
+                let why =
+                    format!("its work is off the branch until {} is back, which is {}", other.name(), other.status);
+                found.push((at, Attention { kind: AttentionKind::Blocked, why }));
             }
         }
         for cycle in &self.cycles {
@@ -116,22 +125,34 @@ fn overwritten(task: &TaskView, clock: &mut Deadlines) -> bool {
 fn mismatch(task: &TaskView, now: Time) -> Option<String> {
     let history = task.history.as_deref()?;
     let mut reasons = Vec::new();
-    if let Some(written) = history.local.written.as_ref().filter(|_| history.overwritten) {
+    if let Some(written) = history.local.written.as_ref()
+        && history.overwritten
+    {
         let change = some_of(written.patches.iter().map(Patch::to_string));
         reasons.push(format!("a writer with an old copy of the file overwrote our change ({change})"));
     }
-    if let Some(done) = history.done.as_ref().filter(|_| task.state == State::Running && task.live_run().is_none()) {
+    if let Some(done) = history.done.as_ref()
+        && task.state == State::Running
+        && task.live_run().is_none()
+    {
         let says = if done.finished { "done message exists" } else { "worker has reported failure" };
         reasons.push(format!("still {}, although its {says} ({})", task.status, done.file.display()));
     }
-    if let Some(newest) = task.verdict().filter(|_| task.state != State::Shelved) {
+    if let Some(newest) = task.verdict()
+        && task.state != State::Shelved
+    {
         let failure = Some(newest).filter(|newest| newest.grade == Grade::Fail).or(task.standing_failure());
-        if let Some(failure) = failure.filter(|_| task.state == State::Done) {
+        if let Some(failure) = failure
+            && task.state == State::Done
+        {
             // A verdict that contradicts itself gives the cause below.
             let cause = if newest.contradiction().is_some() { String::new() } else { format!(": {}", failure.why()) };
             reasons.push(format!("marked {} over a failing verdict{cause}", task.status));
         }
         reasons.extend(newest.doubt.as_deref().map(str::to_owned));
+    }
+    if task.state == State::Done && task.live_run().is_none() && task.has_unlanded_work() {
+        reasons.push(format!("marked {}, but its work has not landed; accept it to land it", task.status));
     }
     if task.state == State::Verifying {
         reasons.extend(task.dissent(now));
@@ -164,8 +185,16 @@ fn failed(task: &TaskView) -> Option<String> {
     if task.state.is_closed() || task.state == State::Blocked || task.live_run().is_some() {
         return (task.state == State::Failed).then(|| format!("its status is {}", task.status));
     }
+    match task.landing() {
+        Some(landing) if matches!(landing.state, LandingState::Returned(_)) => {
+            let failure = task.standing_failure().map(|failure| format!(" ({})", failure.why()));
+            return Some(landing.obstacle()? + &failure.unwrap_or_default());
+        }
+        Some(landing) if landing.state != LandingState::Failed => return None,
+        _ => {}
+    }
     let verdict = task.standing_failure();
-    let run = task.history().runs.last().filter(|run| {
+    let run = task.history().runs.iter().rfind(|run| !run.spec.job.is_for_queue()).filter(|run| {
         let ended = run.ended_at.unwrap_or_default();
         // A lost round leaves the task stuck instead, and a stop is no failure unless it left the task failed.
         let bad = match run.state {
@@ -179,6 +208,19 @@ fn failed(task: &TaskView) -> Option<String> {
         (Some(run), _) => Some(format!("{} run {} {}", run.spec.role, run.id, run.ending())),
         (None, Some(verdict)) => Some(format!("verdict FAIL: {}", verdict.why())),
         (None, None) => (task.state == State::Failed).then(|| with_reason(task)),
+    }
+}
+
+fn risk(task: &TaskView) -> Option<String> {
+    if task.state != State::Verifying {
+        return None;
+    }
+    match task.landing() {
+        Some(landing) if landing.state == LandingState::Risk => landing.obstacle(),
+        Some(_) => None,
+        // Work on a branch of ours is yet to meet the guards.
+        None if task.own_branch().is_some() => None,
+        None => task.concerns().into_iter().find(|concern| concern.kind.is_risk()).map(|risk| risk.why),
     }
 }
 
@@ -202,6 +244,11 @@ fn with_reason(task: &TaskView) -> String {
 fn unreviewed(task: &TaskView, limit: Duration, clock: &mut Deadlines) -> Option<String> {
     if task.state != State::Verifying || task.live_run().is_some() {
         return None;
+    }
+    match task.landing().map(|landing| &landing.state) {
+        Some(LandingState::Held(why)) => return Some(why.clone()),
+        Some(_) => return None,
+        None => {}
     }
     if [Method::Checks, Method::Review].into_iter().any(|method| task.standing_verdict(method).is_some()) {
         return None;

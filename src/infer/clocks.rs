@@ -33,9 +33,10 @@ impl Observed {
 
 /// The state that a task's own word means to this user.
 pub fn declared_state(task: &Task, settings: &Settings) -> State {
-    match settings.statuses.is_empty() {
-        true => task.state,
-        false => settings.statuses.get(&plain_word(&task.status)).copied().unwrap_or(task.state),
+    if settings.statuses.is_empty() {
+        task.state
+    } else {
+        settings.statuses.get(&plain_word(&task.status)).copied().unwrap_or(task.state)
     }
 }
 
@@ -52,7 +53,10 @@ pub fn observe(files: &[Arc<SourceFile>], settings: &Settings, records: &mut Rec
         .collect();
     // Until when each task's being in flight was our doing. The store may be ahead of our view of the files.
     let rounds = records.runs.values().filter(|run| run.spec.is_attempt());
-    let until = |run: &Run| run.ended_at.filter(|_| run.reconciled).unwrap_or(Time(i64::MAX));
+    let until = |run: &Run| match run.ended_at {
+        Some(ended) if run.reconciled => ended,
+        _ => Time(i64::MAX),
+    };
     let ours_until: HashMap<&TaskName, Time> =
         rounds.filter_map(|run| Some((&run.spec.task()?.name, until(run)))).collect();
     let mut sighted = HashSet::default();
@@ -158,7 +162,8 @@ fn sight(task: &Task, file: &SourceFile, old: Option<&TaskClock>, last_look: Opt
     if restarted || old.is_none_or(|old| old.status != new.status) {
         // The task's own timestamp is more exact than its board's, unless its writer has let it go stale.
         let plausible = |time: &Time| Some(*time) > last_look && *time <= file.modified;
-        let stamped = task.updated_at.filter(|_| file.document.shared && old.is_none() && !ours).filter(plausible);
+        let is_first_sight = file.document.shared && old.is_none() && !ours;
+        let stamped = if is_first_sight { task.updated_at.filter(plausible) } else { None };
         new.since = stamped.unwrap_or(file.modified);
         new.changed = new.since;
     } else if !ours && (!file.document.shared || old.is_some_and(|old| old.fingerprint != new.fingerprint)) {

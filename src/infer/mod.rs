@@ -4,6 +4,7 @@ mod approvals;
 mod attention;
 mod clocks;
 mod identities;
+mod landings;
 mod roles;
 mod verdicts;
 
@@ -16,10 +17,11 @@ pub use clocks::{Observed, observe};
 
 use self::clocks::declared_state;
 use crate::model::{
-    Autopilot, DoneMessage, Epoch, Fact, FailingLog, Fault, Freshness, Graph, IdIndex, Identity, LogProgress, PlanText,
-    Problem, Project, Records, RunId, RunState, SearchedPlace, Settings, Snapshot, SourceFile, State, TaskView, Time,
-    brief, plain_word,
+    Autopilot, DoneMessage, Epoch, Fact, FailingLog, Fault, Freshness, Graph, INTEGRATION_BRANCH, IdIndex, Identity,
+    Integration, LogProgress, PlanText, Problem, Project, Records, RunId, RunState, SearchedPlace, Settings, Snapshot,
+    SourceFile, State, TaskView, Time, brief, plain_word,
 };
+use crate::sources;
 
 pub struct Inputs<'a> {
     pub project: Arc<Project>,
@@ -77,6 +79,8 @@ impl Snapshot {
             freshness,
             searched,
             autopilot,
+            landings: records.landings.clone(),
+            integration: records.integration.clone(),
             identities: records.identities.clone(),
             ..Snapshot::default()
         };
@@ -84,6 +88,7 @@ impl Snapshot {
         snapshot.recall(records);
         snapshot.attach_facts(files, records);
         snapshot.attach_verdicts(&inputs);
+        snapshot.attach_landings();
         snapshot.link(inputs.exists);
         snapshot.gather_plans(&inputs);
         snapshot.raise_attention(&inputs);
@@ -97,10 +102,15 @@ impl Snapshot {
         self.problems.extend(self.alert_fault().map(|why| Fault::new(None, why).in_file("alerts.command")));
         let troubles = self.shift.iter().filter(|shift| !shift.closed).flat_map(|shift| &shift.troubles);
         self.problems.extend(troubles.map(|why| Fault::new(None, why).in_file("autopilot")));
+        let Integration { trouble, base_failure, .. } = &self.integration;
+        self.problems
+            .extend(trouble.iter().chain(base_failure).map(|why| Fault::new(None, why).in_file(INTEGRATION_BRANCH)));
         for file in files {
-            let may_hold_tasks = !matches!(file.source, "forseti" | "roles");
-            self.unreadable
-                .extend(file.broken.iter().filter(|_| may_hold_tasks).map(|fault| fault.clone().in_file(&*file.path)));
+            if let Some(fault) = &file.broken
+                && sources::named(file.source).is_some_and(|source| source.holds_tasks())
+            {
+                self.unreadable.push(fault.clone().in_file(&*file.path));
+            }
             let faults = file.broken.as_deref().into_iter().chain(&file.document.faults);
             self.problems.extend(faults.map(|fault| fault.clone().in_file(&*file.path)));
         }
@@ -135,7 +145,8 @@ impl Snapshot {
             task.since = Some(clock.since);
             task.last_life = task.updated_at.filter(|&time| time <= self.at).max(Some(clock.changed));
             // Only a task with a past needs this, and most have none.
-            if cut_short || records.local_states.contains_key(&task.key()) {
+            if cut_short || records.local_states.contains_key(&task.key()) || records.landings.contains_key(&task.key())
+            {
                 task.history_mut().worked = clock.worked;
             }
         }
@@ -158,7 +169,7 @@ impl Snapshot {
         for run in records.runs.values() {
             let Some(at) = run.spec.task().and_then(|key| self.position_of(key)) else { continue };
             let output = self.output.get(&run.id).map(|output| output.at);
-            let ended = run.ended_at.filter(|_| run.state != RunState::Lost);
+            let ended = if run.state != RunState::Lost { run.ended_at } else { None };
             let task = &mut self.tasks[at];
             task.last_life = task.last_life.max(output).max(run.started_at).max(ended);
             task.history_mut().runs.push(run.clone());
@@ -233,7 +244,7 @@ impl Snapshot {
             let (mut ready, mut unknown) = (task.state == State::Queued, Vec::new());
             for name in &task.depends_on {
                 let found = self.resolve(task.source, name);
-                ready &= found.is_some_and(|other| self.tasks[other].state == State::Done);
+                ready &= found.is_some_and(|other| self.tasks[other].releases_dependants());
                 match found {
                     Some(other) => edges.push((at as u32, other as u32)),
                     None => unknown.push(name.clone()),
@@ -243,7 +254,7 @@ impl Snapshot {
                 parents.extend(self.position(task.source, &task.parent).map(|parent| (at as u32, parent as u32)));
             }
             // A path from a task is believed only if a checkout is really there.
-            let checkout = task.details().worktree.as_ref().filter(|_| task.state != State::Shelved);
+            let checkout = if task.state != State::Shelved { task.details().worktree.as_ref() } else { None };
             if checkout.is_some_and(|folder| exists(&folder.join(".git"))) {
                 self.tasks[at].history_mut().has_worktree = true;
             }

@@ -85,7 +85,7 @@ pub(super) fn roles(files: &[Arc<SourceFile>], project: &Project) -> Vec<Role> {
         if configured.agent.is_some_and(|agent| role.agent != Some(agent)) {
             role.model.clear();
         }
-        role.agent = configured.agent.or(role.agent.filter(|_| configured.command.is_empty()));
+        role.agent = if configured.command.is_empty() { configured.agent.or(role.agent) } else { configured.agent };
         (role.command, role.args) = (configured.command.clone(), configured.args.clone());
         role.instructions = configured.prompt.clone().unwrap_or(std::mem::take(&mut role.instructions));
         role.model = configured.model.clone().unwrap_or(std::mem::take(&mut role.model));

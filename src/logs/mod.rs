@@ -1,5 +1,6 @@
 //! Reading logs of any size and any content, in bounded memory and with no index.
 
+mod cap;
 mod clean;
 mod errors;
 mod file;
@@ -8,6 +9,7 @@ mod line_index;
 
 use std::path::Path;
 
+pub use cap::cap;
 pub use clean::{coloured, plain, without_colours};
 pub use errors::{diagnostics, errors};
 pub use file::{LineRenderer, Log, LogChange, contained};

@@ -69,7 +69,10 @@ impl Snapshot {
     /// Some work is in flight or handed in, or could start.
     pub fn has_work_left(&self) -> bool {
         let goes_on = |task: &TaskView| match task.state {
-            State::Running | State::Verifying => true,
+            State::Running => true,
+            State::Verifying => {
+                [AttentionKind::Risk, AttentionKind::Blocked].iter().all(|&kind| task.needs(kind).is_none())
+            }
             State::Failed => task.own_round().is_some_and(|run| run.spec.unattended && run.state != RunState::Stopped),
             _ => task.ready && task.approved,
         };

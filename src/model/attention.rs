@@ -9,6 +9,7 @@ pub enum AttentionKind {
     Mismatch,
     Stuck,
     Failed,
+    Risk,
     Blocked,
     Stalled,
     Review,
@@ -16,10 +17,11 @@ pub enum AttentionKind {
 }
 
 impl AttentionKind {
-    pub const ALL: [AttentionKind; 7] = [
+    pub const ALL: [AttentionKind; 8] = [
         AttentionKind::Mismatch,
         AttentionKind::Stuck,
         AttentionKind::Failed,
+        AttentionKind::Risk,
         AttentionKind::Blocked,
         AttentionKind::Stalled,
         AttentionKind::Review,
@@ -31,6 +33,7 @@ impl AttentionKind {
             AttentionKind::Mismatch => "mismatch",
             AttentionKind::Stuck => "stuck",
             AttentionKind::Failed => "failed",
+            AttentionKind::Risk => "risk",
             AttentionKind::Blocked => "blocked",
             AttentionKind::Stalled => "stalled",
             AttentionKind::Review => "review",

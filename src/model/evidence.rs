@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Agent, Level, RecordedVerdict, Run, RunKind, RunState, Snapshot, State, TaskView, Time};
+use super::{Agent, Level, Origin, RecordedVerdict, Run, RunKind, RunState, Snapshot, State, TaskView, Time};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Evidence {
@@ -56,7 +56,7 @@ impl Snapshot {
     /// The folder and branch in which a task was worked on, if it was not the project root.
     pub fn workplace(&self, task: &TaskView) -> Option<(PathBuf, String)> {
         let ours = task.history().runs.iter().rev().find_map(|run| run.worktree.as_ref());
-        let named = task.details().worktree.as_ref().filter(|_| task.history().has_worktree);
+        let named = if task.history().has_worktree { task.details().worktree.as_ref() } else { None };
         let theirs = || Some((self.project.root.join(named?), task.details().branch.to_string()));
         ours.map(|worktree| (worktree.path.clone(), worktree.branch.clone())).or_else(theirs)
     }
@@ -157,9 +157,9 @@ impl Snapshot {
         paths.sort_by_cached_key(|path| {
             (Some(*path) != culprit, failed.is_some() && level_of(path).is_some_and(|(level, _)| Some(level) != failed))
         });
-        let landing = |path| if Some(path) == culprit { OpenAt::FirstError } else { OpenAt::End };
+        let open_at = |path| if Some(path) == culprit { OpenAt::FirstError } else { OpenAt::End };
 
-        // Accepting a task removes its worktree.
+        // A task that is done has given its worktree back.
         let folder = task.filter(|task| task.state != State::Done).and_then(|task| self.workplace(task));
         let folder = folder.map_or(root.clone(), |(folder, _)| folder);
         let mut findings: Vec<_> = verdict.findings.iter().collect();
@@ -168,8 +168,19 @@ impl Snapshot {
             let place = Evidence::in_folder(&folder, finding.file.as_ref()?, OpenAt::Line(finding.line.unwrap_or(1)));
             Some(Evidence { label: finding.to_string(), ..place })
         });
-        findings.chain(paths.into_iter().map(|path| Evidence::in_folder(root, path, landing(path)))).collect()
+        // The project has only copies of our own evidence, which `git clean` may have taken.
+        let run = if let Origin::Run(run) = verdict.origin { self.run(run) } else { None };
+        let open = |path: &Path, at| match run.filter(|run| run.spec.input.is_some() && !sorted.contains(&path)) {
+            Some(run) => Evidence::in_folder(&run.evidence_dir(), &name_in_run(path), at),
+            None => Evidence::in_folder(root, path, at),
+        };
+        findings.chain(paths.into_iter().map(|path| open(path, open_at(path)))).collect()
     }
+}
+
+/// A copy lies in `.forseti/evidence/TASK/TIME`.
+fn name_in_run(path: &Path) -> PathBuf {
+    path.iter().skip(if path.starts_with(".forseti") { 4 } else { 0 }).collect()
 }
 
 /// The level and step in a name such as `level1_test.log`.

@@ -69,7 +69,7 @@ impl Filter {
         self.terms.is_empty()
     }
 
-    /// A test for the entries of the project with this name. It holds buffers, so make one for a whole list.
+    /// A test for the tasks of the project with this name. It holds buffers, so make one for a whole list.
     pub fn test<'a>(&'a self, project: &'a str) -> impl FnMut(&TaskView) -> bool + 'a {
         let (mut matcher, mut line, mut characters) = (None, String::new(), Vec::new());
         move |task| {

@@ -2,6 +2,8 @@
 
 use super::{CommitId, Concern, RunId, TaskKey, Text, Time, some_of};
 
+use std::path::PathBuf;
+
 /// Our own branch: the base, and then one commit for each task that has landed. New work starts from it.
 pub const INTEGRATION_BRANCH: &str = "swarmdeck/integration";
 
@@ -28,6 +30,8 @@ pub struct Landing {
     pub warned: bool,
     /// How often the work has gone back to its agent for a conflict or a clash.
     pub returns: u32,
+    /// The files of its last conflict.
+    pub contested: Vec<PathBuf>,
     /// The task's file has been told that the work has landed.
     pub announced: bool,
 }
@@ -58,7 +62,7 @@ pub enum LandingState {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Setback {
     Conflict {
-        files: Vec<std::path::PathBuf>,
+        files: Vec<PathBuf>,
         with: Vec<String>,
     },
     /// It passes its checks alone, and fails them on top of other work.
@@ -123,8 +127,20 @@ impl Landing {
             waiver: Waiver::None,
             warned: false,
             returns: 0,
+            contested: Vec::new(),
             announced: false,
         }
+    }
+
+    pub fn land(&mut self, commit: CommitId) {
+        (self.state, self.commit) = (LandingState::Landed, Some(commit));
+    }
+
+    pub fn send_back(&mut self, setback: Setback) {
+        if let Setback::Conflict { files, .. } = &setback {
+            self.contested.clone_from(files);
+        }
+        (self.state, self.returns) = (LandingState::Returned(setback), self.returns + 1);
     }
 
     /// The work is on the integration branch, or in the base.

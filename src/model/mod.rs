@@ -44,8 +44,8 @@ pub use plan::{Decision, Plan, PlanOrigin, PlanRecord, PlanState, PlanText};
 pub use plan_review::{PlanCheck, PlanReview, difference, scopes_overlap};
 pub use project::{Freshness, Project, SearchedPlace, Untrusted};
 pub use records::{
-    Alerted, LastWrite, LocalTaskState, Mode, OwnWrite, Records, Shift, SourceActivity, StandIn, StateOverlay,
-    TaskClock, Trust,
+    Alerted, LastWrite, LocalTaskState, Mode, OwnWrite, Records, Shift, ShiftLimits, SourceActivity, StandIn,
+    StateOverlay, TaskClock, Trust,
 };
 pub use role::{Agent, Role, RoleStats, RunKind, role_stats};
 pub use run::{CommitId, Job, Process, Run, RunId, RunPlace, RunSpec, RunState, Usage, Worktree};

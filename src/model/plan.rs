@@ -75,7 +75,7 @@ pub struct PlanRecord {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum PlanOrigin {
-    /// A proposed task and its proposed descendants, as indexes into the snapshot's entries, the root first.
+    /// A proposed task and its proposed descendants, as indexes into the snapshot's tasks, the root first.
     Tasks(Vec<usize>),
     /// The plan beside this source's board.
     Board(&'static str),

@@ -52,9 +52,10 @@ impl Snapshot {
         let listed = |name: &str| self.plans.iter().find(|plan| plan.id == name).cloned();
         listed(name).or_else(|| {
             let at = self.find(name).ok()?;
-            match self.tasks[at].folded {
-                true => self.decomposition(at, &mut vec![false; self.tasks.len()]),
-                false => listed(&self.tasks[at].name()),
+            if self.tasks[at].folded {
+                self.decomposition(at, &mut vec![false; self.tasks.len()])
+            } else {
+                listed(&self.tasks[at].name())
             }
         })
     }
@@ -180,7 +181,11 @@ impl Inspection<'_> {
             let own: foldhash::HashSet<&TaskKey> = self.plan.record.iter().flat_map(|record| &record.tasks).collect();
             let taken = |id: &str| snapshot.index.with_id(id).any(|at| !own.contains(&snapshot.tasks[at].key()));
             // A file may have the name without showing the id: it is broken, or calls its task something else.
-            let own_files = snapshot.tasks.iter().filter(|view| view.source == "kenaz").map(|view| &*view.file.path);
+            let own_files = snapshot
+                .tasks
+                .iter()
+                .filter(|view| !view.file.document.shared && view.moves.read_only.is_none())
+                .map(|view| &*view.file.path);
             let files = own_files.chain(snapshot.unreadable.iter().map(|problem| &*problem.file));
             let names: foldhash::HashSet<_> = files.filter_map(|file| file.file_stem()?.to_str()).collect();
             let occupied = |id: &str| names.contains(id) && snapshot.matching(id).is_empty();

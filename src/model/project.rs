@@ -21,11 +21,15 @@ pub struct Project {
     pub agents: Vec<Agent>,
     /// The verify commands, configured or detected.
     pub checks: VerifySettings,
+    /// The command that prepares a worktree, configured or detected. It may be empty.
+    pub setup: Vec<String>,
     /// The programs that the roles, the set-up and level 1 name, and that are not there.
     pub missing_programs: Vec<String>,
     pub in_git: bool,
-    /// Kenaz's own script for adding a note, where the project has one that can be run.
-    pub note_script: Option<PathBuf>,
+    /// The state folder or the project, if its disk has little room left.
+    pub nearly_full: Option<PathBuf>,
+    /// By source: its own script for adding a note, where the project has one that can be run.
+    pub note_scripts: Vec<(&'static str, PathBuf)>,
     /// swarmdeck's own executable.
     pub program: PathBuf,
     pub read_only: bool,

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Identity, Integration, JournalEntry, Landing, Patch, PlanRecord, Process, Run, RunId, State, Task, TaskKey,
+    Identity, Integration, JournalEntry, Landing, Limits, Patch, PlanRecord, Process, Run, RunId, State, Task, TaskKey,
     TaskName, Text, Time,
 };
 
@@ -25,7 +25,7 @@ pub struct Records {
     pub own_writes: HashMap<Text, OwnWrite>,
     pub runs: BTreeMap<RunId, Arc<Run>>,
     pub plans: BTreeMap<Text, Arc<PlanRecord>>,
-    /// The latest entries.
+    /// The latest journal entries.
     pub journal: BTreeMap<u64, Arc<JournalEntry>>,
     pub landings: BTreeMap<TaskKey, Arc<Landing>>,
     pub integration: Integration,
@@ -166,6 +166,7 @@ impl Mode {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Shift {
     pub mode: Mode,
+    pub limits: Option<ShiftLimits>,
     pub process: Option<Process>,
     pub started_at: Time,
     /// When its process last started.
@@ -180,6 +181,34 @@ pub struct Shift {
     pub troubles: Vec<String>,
     /// Why the last alert did not go out.
     pub alert_fault: Option<String>,
+}
+
+/// Limits that the operator gave for one shift, in place of the configured ones.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ShiftLimits {
+    pub budget_usd: Option<f64>,
+    pub max_runs: Option<u32>,
+}
+
+impl ShiftLimits {
+    /// `20`, `12.50` or `$20`.
+    pub fn parse_budget(text: &str) -> Result<f64, String> {
+        let dollars = text
+            .trim()
+            .trim_start_matches('$')
+            .parse()
+            .ok()
+            .filter(|dollars: &f64| dollars.is_finite() && *dollars > 0.0);
+        dollars.ok_or_else(|| "a budget is a number of dollars above 0, such as 20 or 12.50".into())
+    }
+
+    pub fn over(self, limits: &Limits) -> Limits {
+        Limits {
+            budget_usd: self.budget_usd.or(limits.budget_usd),
+            max_runs: self.max_runs.unwrap_or(limits.max_runs),
+            ..limits.clone()
+        }
+    }
 }
 
 impl Shift {

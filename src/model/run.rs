@@ -76,6 +76,8 @@ pub struct RunSpec {
     /// The stream format of the output; `None` for plain text.
     pub agent: Option<Agent>,
     pub command: Vec<String>,
+    /// For the checks, a [`digest`] of their job.
+    pub input: Option<u64>,
     pub place: RunPlace,
     pub timeout: Duration,
     pub max_runs: u32,
@@ -140,6 +142,13 @@ pub enum Job {
     CheckBase { commit: CommitId },
 }
 
+impl Job {
+    /// The merge queue reads how it ended. Its task hears of it only if the queue says so.
+    pub fn is_for_queue(&self) -> bool {
+        matches!(self, Job::Land { .. } | Job::CheckBase { .. })
+    }
+}
+
 /// The full id of a git commit.
 pub type CommitId = String;
 
@@ -195,7 +204,11 @@ pub struct Run {
     pub process: Option<Process>,
     /// It has been asked to stop, and may be using its grace period.
     pub stopping: bool,
+    /// A free port of its own, which it gets as `PORT`.
+    pub port: Option<u16>,
     pub exit_code: Option<i32>,
+    /// It failed before its agent could start, which says nothing about the task.
+    pub never_began: bool,
     /// Why it did not succeed, or what it was denied on the way.
     pub reason: String,
     pub usage: Usage,
@@ -229,6 +242,11 @@ impl Run {
     /// `SWARMDECK_RESULT`.
     pub fn result_file(&self) -> PathBuf {
         self.dir.join("result.json")
+    }
+
+    /// It failed through no fault of its task's, and so costs that no attempt.
+    pub fn was_cut_short(&self) -> bool {
+        self.never_began || self.rate_limited_until.is_some() || (self.started_at.is_none() && !self.state.is_live())
     }
 
     /// Where the checks leave their logs.

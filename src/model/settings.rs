@@ -70,6 +70,8 @@ pub struct Limits {
     pub max_runs: u32,
     #[serde(deserialize_with = "at_least_one")]
     pub max_attempts: u32,
+    /// How often a task can go back to its agent for a conflict or a clash before that costs attempts.
+    pub max_returns: u32,
     pub budget_usd: Option<f64>,
     /// Finished runs older than this are pruned.
     #[serde(deserialize_with = "span")]
@@ -78,7 +80,13 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Limits { max_runs: 8, max_attempts: 3, budget_usd: None, keep_runs: Duration::from_hours(30 * 24) }
+        Limits {
+            max_runs: 8,
+            max_attempts: 3,
+            max_returns: 10,
+            budget_usd: None,
+            keep_runs: Duration::from_hours(30 * 24),
+        }
     }
 }
 
@@ -101,8 +109,8 @@ pub struct RoleSettings {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct WorktreeSettings {
-    /// Runs once in each new worktree.
-    pub setup: Vec<String>,
+    /// Runs once in each task's worktree, and before the checks. If it is absent it is detected.
+    pub setup: Option<Vec<String>>,
 }
 
 /// Each command is an argument list. One that is absent is detected, and an empty one is left out.

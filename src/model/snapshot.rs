@@ -1,13 +1,14 @@
 //! One project at one moment: what every screen, command and policy reads.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::{
-    Agent, Freshness, Graph, Identity, JournalEntry, Plan, PlanOrigin, PlanState, Problem, Project, RecordedVerdict,
-    Role, RoleStats, Run, RunId, RunKind, Schedule, SearchedPlace, Settings, Shift, State, Target, TaskKey, TaskName,
-    TaskView, Text, Time, some_of,
+    Actor, Agent, Freshness, Graph, Identity, Integration, JournalEntry, Landing, LandingState, Plan, PlanOrigin,
+    PlanState, Problem, Project, RecordedVerdict, Role, RoleStats, Run, RunId, RunKind, RunPlace, Schedule,
+    SearchedPlace, Settings, Shift, State, Target, TaskKey, TaskName, TaskView, Text, Time, WorkSource, some_of,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -19,7 +20,7 @@ pub struct Snapshot {
     pub tasks: Vec<TaskView>,
     /// Over `tasks`.
     pub graph: Graph,
-    /// Groups of unfinished entries that wait on each other.
+    /// Groups of unfinished tasks that wait on each other.
     pub cycles: Vec<Vec<usize>>,
     /// Those that await a decision first, then the newest.
     pub plans: Vec<Plan>,
@@ -29,9 +30,9 @@ pub struct Snapshot {
     pub runs: Vec<Arc<Run>>,
     /// How each live run's output has grown.
     pub output: HashMap<RunId, LogProgress>,
-    /// What each [failing log](Snapshot::failing_log) says, by entry.
+    /// What each [failing log](Snapshot::failing_log) says, by task.
     pub failures: HashMap<usize, Arc<FailingLog>>,
-    /// The latest entries, oldest first.
+    /// The latest journal entries, oldest first.
     pub journal: Vec<Arc<JournalEntry>>,
     pub roles: Vec<Role>,
     /// Statistics that other orchestrators' files give of their own agents.
@@ -48,11 +49,13 @@ pub struct Snapshot {
     pub autopilot: Option<Autopilot>,
     /// The current or latest shift.
     pub shift: Option<Arc<Shift>>,
+    pub landings: BTreeMap<TaskKey, Arc<Landing>>,
+    pub integration: Integration,
     /// Every name that we have acted on, whether a task has it now or not.
     pub identities: Arc<HashMap<TaskName, Identity>>,
     /// Why the store cannot be used. Nothing may be changed meanwhile, since it holds the operator's decisions.
     pub store_fault: Option<String>,
-    /// From each entry to its parent.
+    /// From each task to its parent.
     pub(crate) family: Graph,
     /// The next moment at which the passing of time alone changes who needs attention.
     pub next_deadline: Option<Time>,
@@ -81,7 +84,7 @@ pub struct Autopilot {
     pub alive: bool,
 }
 
-/// Finds entries by id. Tasks that share one are chained, so the common case costs no list.
+/// Finds tasks by id. Tasks that share one are chained, so the common case costs no list.
 #[derive(Clone, Debug, Default)]
 pub struct IdIndex {
     first: HashMap<Text, u32>,
@@ -102,7 +105,7 @@ impl IdIndex {
         index
     }
 
-    /// Pairs of entries with the same id.
+    /// Pairs of tasks with the same id.
     pub fn twins(&self) -> impl Iterator<Item = (usize, usize)> {
         self.next.iter().map(|(&earlier, &later)| (earlier as usize, later as usize))
     }
@@ -129,7 +132,7 @@ impl Snapshot {
         &self.project.settings
     }
 
-    /// The first entry with this source and id.
+    /// The first task with this source and id.
     pub fn position(&self, source: &str, id: &str) -> Option<usize> {
         self.index.with_id(id).find(|&at| self.tasks[at].source == source)
     }
@@ -160,7 +163,7 @@ impl Snapshot {
         self.position_of(key).map(|at| &self.tasks[at])
     }
 
-    /// Every entry that `id` or `source:id` could mean.
+    /// Every task that `id` or `source:id` could mean.
     pub fn matching(&self, name: &str) -> Vec<usize> {
         let qualified = name.split_once(':').map(|(source, id)| {
             self.index.with_id(id).filter(|&at| self.tasks[at].source == source).collect::<Vec<_>>()
@@ -168,7 +171,7 @@ impl Snapshot {
         qualified.filter(|found| !found.is_empty()).unwrap_or_else(|| self.index.with_id(name).collect())
     }
 
-    /// The one entry that the operator's `id` or `source:id` means.
+    /// The one task that the operator's `id` or `source:id` means.
     pub fn find(&self, name: &str) -> Result<usize, NotFound> {
         let mut found = self.matching(name);
         if found.iter().any(|&at| !self.tasks[at].is_retired()) {
@@ -194,9 +197,9 @@ impl Snapshot {
         self.position(source, name).or_else(|| self.matching(name).first().copied())
     }
 
-    /// The names of what an entry still waits on.
+    /// The names of what a task still waits on.
     pub fn unmet(&self, at: usize) -> Vec<Text> {
-        let open = self.graph.waits_on(at).map(|other| &self.tasks[other]).filter(|other| other.state != State::Done);
+        let open = self.graph.waits_on(at).map(|other| &self.tasks[other]).filter(|other| !other.releases_dependants());
         open.map(TaskView::name).chain(self.tasks[at].history().unknown_dependencies.iter().cloned()).collect()
     }
 
@@ -216,7 +219,7 @@ impl Snapshot {
         Some(some_of(dead_ends)).filter(|names| !names.is_empty()).map(|names| format!("Can never start: {names}"))
     }
 
-    /// The unfinished entries that wait on this one.
+    /// The unfinished tasks that wait on this one.
     pub fn held_up(&self, at: usize) -> impl Iterator<Item = usize> {
         self.graph.holds(at).filter(|&held| !self.tasks[held].state.is_closed())
     }
@@ -228,6 +231,64 @@ impl Snapshot {
 
     pub fn children(&self, at: usize) -> impl Iterator<Item = usize> {
         self.family.holds(at)
+    }
+
+    /// The tasks whose work this one's rests on: its dependencies, and the children that it stands for.
+    pub fn builds_on(&self, at: usize) -> impl Iterator<Item = usize> {
+        let has_own_work = self.tasks[at].last_round().is_some();
+        let children =
+            self.children(at).filter(move |&child| !has_own_work && self.tasks[child].state != State::Shelved);
+        self.graph.waits_on(at).chain(children)
+    }
+
+    /// The task whose work has to be on the branch before this one's can land, if that is not on its way there.
+    pub fn holds_up_landing(&self, at: usize) -> Option<&TaskView> {
+        let (mut pending, mut seen) = (vec![at], foldhash::HashSet::default());
+        while let Some(at) = pending.pop() {
+            for other in self.builds_on(at).filter(|&other| seen.insert(other)) {
+                match &self.tasks[other].history().landing {
+                    Some(landing) if landing.is_under_way() => pending.push(other),
+                    // It may have been finished since in a way that needs no landing.
+                    Some(landing) if !landing.is_in() && !self.tasks[other].releases_dependants() => {
+                        return Some(&self.tasks[other]);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        None
+    }
+
+    /// The work is in the merge queue, and waits for nothing but its turn and its checks.
+    pub fn can_land(&self, landing: &Landing) -> bool {
+        landing.is_under_way() && self.position_of(&landing.task).is_none_or(|at| self.holds_up_landing(at).is_none())
+    }
+
+    /// Whether the merge queue has something to do, now or once its checks have ended.
+    pub fn queue_has_work(&self) -> bool {
+        let is_leaving = |landing: &Landing| landing.commit.is_some() && landing.state != LandingState::Landed;
+        self.landings.values().any(|landing| is_leaving(landing) || self.can_land(landing))
+    }
+
+    /// Where the merge queue would find a task's work. `None` if accepting the task lands nothing: the work was done in
+    /// the project's own folder, or it is someone else's and the operator vouches for it.
+    pub fn work_source(&self, at: usize, actor: &Actor) -> Option<WorkSource> {
+        let task = &self.tasks[at];
+        let theirs = WorkSource::Theirs(Some(task.details().branch.to_string()).filter(|branch| !branch.is_empty()));
+        let is_on_branch = |other: usize| self.tasks[other].history().landing.is_some();
+        if !self.project.in_git {
+            None
+        } else if let Some(branch) = task.own_branch() {
+            Some(WorkSource::Ours(branch.into()))
+        } else if self.is_umbrella(at) {
+            self.builds_on(at).any(is_on_branch).then_some(WorkSource::Nothing)
+        } else if task.own_round().is_some_and(|run| !matches!(run.spec.place, RunPlace::Folder(_))) {
+            None
+        } else if let Some(found) = task.history().landing.as_ref().filter(|landing| landing.work.is_some()) {
+            Some(found.source.clone())
+        } else {
+            (*actor == Actor::Autopilot).then_some(theirs)
+        }
     }
 
     /// A task that only stands for its children: it has some, none waits on it, and it names nobody to do it.
@@ -254,6 +315,13 @@ impl Snapshot {
         task.max_attempts.filter(|&most| most > 0).unwrap_or(self.settings().limits.max_attempts)
     }
 
+    /// The merge queue has returned the work for a reason that is not the task's fault.
+    pub fn next_round_is_free(&self, task: &TaskView) -> bool {
+        task.landing().is_some_and(|landing| {
+            matches!(landing.state, LandingState::Returned(_)) && landing.returns <= self.settings().limits.max_returns
+        })
+    }
+
     pub fn run(&self, id: RunId) -> Option<&Arc<Run>> {
         self.runs.binary_search_by_key(&id, |run| run.id).ok().map(|at| &self.runs[at])
     }
@@ -266,7 +334,7 @@ impl Snapshot {
     /// The preset that a role would use. `None` for a plain command, and where no agent is installed.
     pub fn agent_for(&self, role: &Role) -> Option<Agent> {
         let default = self.settings().agent.or(self.project.agents.first().copied());
-        role.agent.or(default.filter(|_| role.command.is_empty()))
+        if role.command.is_empty() { role.agent.or(default) } else { role.agent }
     }
 
     /// Plans that await a decision and that no task stands for.

@@ -6,8 +6,8 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use super::{
-    Attention, AttentionKind, Epoch, Grade, Job, LocalTaskState, Method, Problem, Run, RunId, SourceFile, State, Task,
-    TaskKey, Text, Time, Verdict,
+    Attention, AttentionKind, Concern, Epoch, Grade, Job, Landing, LandingState, LocalTaskState, Method, Problem, Run,
+    RunId, SourceFile, State, Task, TaskKey, Text, Time, Verdict, plain_word,
 };
 
 /// It dereferences to the declared [`Task`]; its own `state` is the one to use.
@@ -44,6 +44,8 @@ pub struct TaskHistory {
     /// A verdict file that cannot be read, and is newer than any that can.
     pub unreadable_verdict: Option<Problem>,
     pub local: Arc<LocalTaskState>,
+    /// What the merge queue knows of it, from whichever round. See [`TaskView::landing`].
+    pub landing: Option<Arc<Landing>>,
     /// The worker's done message, if it is about the present round of work.
     pub done: Option<DoneMessage>,
     /// The files in its evidence folder.
@@ -84,7 +86,7 @@ pub struct RecordedVerdict {
     pub origin: Origin,
     /// Where to read it: its file in the project, or else its run's result.
     pub file: Arc<Path>,
-    /// The entry that it judges, if that task exists.
+    /// The task that it judges, if that task exists.
     pub task_index: Option<usize>,
     /// It contradicts its own results, or it is a task's newest and names evidence that is missing.
     pub doubt: Option<Arc<str>>,
@@ -171,6 +173,51 @@ impl TaskView {
         }
     }
 
+    /// How the merge queue has dealt with the work as it now stands.
+    pub fn landing(&self) -> Option<&Landing> {
+        let landing = self.history().landing.as_deref()?;
+        let is_current = self.last_round().is_none_or(|run| run.queued_at <= landing.accepted_at);
+        // Someone else may take up work that did not land. Of any other, a file that is in flight again is an old copy.
+        let is_taken_up =
+            !landing.is_in() && !landing.is_under_way() && self.history().worked > Some(landing.accepted_at);
+        (is_current && !is_taken_up && landing.state != LandingState::Withdrawn).then_some(landing)
+    }
+
+    /// The branch that we made for its work, unless its last round was worked elsewhere.
+    pub fn own_branch(&self) -> Option<&str> {
+        Some(&self.last_round()?.worktree.as_ref()?.branch)
+    }
+
+    /// An agent of ours has handed work in on its branch, and that is neither on the integration branch nor shipped.
+    pub fn has_unlanded_work(&self) -> bool {
+        let mut rounds = self.history().runs.iter().filter(|run| run.spec.is_attempt());
+        let handed_in = rounds.any(|run| run.worktree.is_some() && run.changed == Some(true));
+        handed_in && self.own_branch().is_some() && !self.landing().is_some_and(Landing::is_in)
+    }
+
+    /// It is done in a way that other work can build on.
+    pub fn releases_dependants(&self) -> bool {
+        self.state == State::Done
+            && (self.history.is_none() || (self.standing_failure().is_none() && !self.has_unlanded_work()))
+    }
+
+    /// Its file says that its work is not wanted. Archiving a task says no such thing.
+    pub fn is_turned_down(&self) -> bool {
+        let is_archived = self.is_retired() || ["archived", "pinned"].contains(&plain_word(&self.status).as_str());
+        matches!(self.state, State::Blocked | State::Failed) || (self.state == State::Shelved && !is_archived)
+    }
+
+    /// What the guards have found in its work. Without the merge queue there is only its verdict to go by.
+    pub fn concerns(&self) -> Vec<Concern> {
+        match (self.landing(), self.standing_verdict(Method::Checks)) {
+            (Some(landing), _) => landing.concerns.clone(),
+            (None, Some(checks)) if checks.origin != Origin::File && checks.grade != Grade::Fail => {
+                checks.concerns(&self.history().verdicts)
+            }
+            (None, _) => Vec::new(),
+        }
+    }
+
     pub fn live_run(&self) -> Option<&Arc<Run>> {
         self.history().runs.iter().rev().find(|run| run.state.is_live())
     }
@@ -203,15 +250,14 @@ impl TaskView {
         words(&self.details().notes.join(" ")).contains(&words(note))
     }
 
-    /// Rounds of work since the operator last renewed them. A round is free if a rate limit cut it short, or the
+    /// Rounds of work since the operator last renewed them. A round is free if it was cut short, or the
     /// merge queue asked for it.
     pub fn rounds(&self) -> u32 {
         let local = self.local();
         let counts = |run: &Run| {
-            let cut_short = run.rate_limited_until.is_some() || (run.started_at.is_none() && !run.state.is_live());
             matches!(run.spec.job, Job::Attempt { is_free: false, .. })
                 && Some(run.queued_at) >= local.renewed
-                && !cut_short
+                && !run.was_cut_short()
         };
         let ours = self.history().runs.iter().filter(|run| counts(run)).count() as u32;
         let begun = matches!(self.state, State::Running | State::Verifying | State::Failed);
@@ -225,6 +271,7 @@ impl TaskView {
             (Some(AttentionKind::Approval), _) => "approve",
             (Some(need), _) => need.name(),
             (None, _) if self.live_run().is_some_and(|run| run.stopping) => "stopping",
+            (None, State::Verifying) if self.landing().is_some_and(Landing::is_under_way) => "landing",
             (None, State::Queued) if !self.approved => "held",
             (None, State::Queued) if self.ready => "ready",
             (None, State::Queued) => "waiting",
@@ -296,7 +343,7 @@ impl TaskView {
 }
 
 impl TaskView {
-    /// Whether it is not what the approval in this mark covers.
+    /// Whether it is not what the approval in this local state covers.
     pub fn differs_from(&self, local: &LocalTaskState) -> bool {
         local.approved.is_some_and(|approved| {
             let draft = self.draft();

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Text, Time};
+use super::{Concern, ConcernKind, Origin, RecordedVerdict, Text, Time, some_of};
 
 /// Ordered from worst to best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -189,6 +189,36 @@ impl Verdict {
 
     pub fn failed_level(&self) -> Option<&Level> {
         self.levels.iter().find(|level| level.status == LevelStatus::Fail)
+    }
+
+    /// What a verdict that is no failure leaves in doubt. `earlier` are the task's other verdicts, newest first.
+    pub fn concerns(&self, earlier: &[RecordedVerdict]) -> Vec<Concern> {
+        let mut concerns = Vec::new();
+        let mut add = |kind, why| concerns.push(Concern { kind, why });
+        for Level { level: number, summary, flaky, coverage, .. } in &self.levels {
+            let tries =
+                earlier.iter().filter(|other| other.origin != Origin::File).filter_map(|other| other.level(*number));
+            let had_failed =
+                tries.map(|tried| tried.status).find(|status| *status != LevelStatus::Skip) == Some(LevelStatus::Fail);
+            let is_skipped = self.level(*number).is_some_and(|level| level.status == LevelStatus::Skip);
+            if *number == 1 && *coverage == Coverage::Hindered {
+                add(ConcernKind::Unproven, format!("was not really checked at level 1: {summary}"));
+            } else if is_skipped && had_failed {
+                add(ConcernKind::Unproven, format!("skips level {number}, which had failed: {summary}"));
+            } else if *coverage == Coverage::Hindered {
+                add(ConcernKind::SkippedLevel, format!("was not checked at level {number}: {summary}"));
+            } else if *flaky {
+                add(ConcernKind::Flaky, format!("passed level {number} only on a second try"));
+            }
+        }
+        // One cause can keep two levels from running.
+        concerns.dedup_by_key(|concern| concern.kind);
+        let mut add = |kind, why| concerns.push(Concern { kind, why });
+        if !self.weak_tests.is_empty() {
+            let files = some_of(self.weak_tests.iter().map(|file| file.to_string_lossy()));
+            add(ConcernKind::WeakTests, format!("adds tests that pass without the change too: {files}"));
+        }
+        concerns
     }
 
     /// The note that Forseti leaves on a task.

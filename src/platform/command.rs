@@ -1,9 +1,10 @@
 //! The one way to run an outside command and wait for it: with a time limit, and leaving nothing of it behind.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -17,6 +18,37 @@ const GRACE: Duration = Duration::from_secs(1);
 const GLANCE: Duration = Duration::from_millis(100);
 /// The most bytes of a command's errors that are kept.
 const MOST_ERRORS: u64 = 2000;
+
+static INTERRUPTED: OnceLock<Box<dyn Fn() -> bool + Send + Sync>> = OnceLock::new();
+
+/// Has every command and every wait for a lock in this process end early once `interrupted` says so.
+pub fn interrupt_when(interrupted: impl Fn() -> bool + Send + Sync + 'static) {
+    INTERRUPTED.get_or_init(|| Box::new(interrupted));
+}
+
+fn interruption() -> Option<io::Error> {
+    let interrupted = INTERRUPTED.get().is_some_and(|interrupted| interrupted());
+    interrupted.then(|| io::Error::new(io::ErrorKind::Interrupted, "it was interrupted"))
+}
+
+/// Returns the file once this process has its lock.
+pub fn wait_for_lock(file: File) -> io::Result<File> {
+    if INTERRUPTED.get().is_none() {
+        return file.lock().map(|()| file);
+    }
+    let mut pause = Duration::from_millis(1);
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::Error(error)) => return Err(error),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(pause),
+        }
+        pause = (pause + pause / 4).min(GLANCE);
+        if let Some(error) = interruption() {
+            return Err(error);
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct CommandLimits {
@@ -50,20 +82,15 @@ pub fn run(command: &mut Command, input: &[u8], limits: CommandLimits) -> io::Re
         if let Some(status) = child.try_wait()? {
             break status;
         }
-        let overdue = Instant::now() >= deadline;
-        if overdue || stdout.metadata()?.len() > limits.output_bytes {
+        let overdue = || io::Error::new(io::ErrorKind::TimedOut, format!("it was killed after {}", brief(limits.time)));
+        let error = if Instant::now() >= deadline { Some(overdue()) } else { interruption() };
+        if error.is_some() || stdout.metadata()?.len() > limits.output_bytes {
             let group = Pid::from_child(&child);
             kill_process_group(group, Signal::TERM)?;
             process::await_child(&child, GRACE);
             kill_process_group(group, Signal::KILL)?;
             let status = child.wait()?;
-            if overdue {
-                return Err(io::Error::new(
-                    io::ErrorKind::TimedOut,
-                    format!("it was killed after {}", brief(limits.time)),
-                ));
-            }
-            break status;
+            break error.map_or(Ok(status), Err)?;
         }
     };
     Ok(Finished {

@@ -56,6 +56,15 @@ pub fn path_bytes(path: &Path) -> &[u8] {
     path.as_os_str().as_bytes()
 }
 
+/// Whether less than 1 GiB and less than a twentieth of a folder's disk is free. The folder need not exist yet.
+pub fn is_nearly_full(folder: &Path) -> bool {
+    // Some file systems report no size at all.
+    folder
+        .ancestors()
+        .find_map(|folder| rustix::fs::statvfs(folder).ok())
+        .is_some_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) < 1 << 30 && disk.f_bavail < disk.f_blocks / 20)
+}
+
 pub fn user_id() -> u32 {
     rustix::process::getuid().as_raw()
 }

@@ -4,7 +4,9 @@ pub mod command;
 pub mod files;
 pub mod folder;
 pub mod process;
+pub mod session;
 pub mod terminal;
+pub mod tree;
 
 use std::io;
 use std::os::unix::process::CommandExt;

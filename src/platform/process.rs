@@ -29,8 +29,10 @@ const GLANCE: Duration = Duration::from_millis(500);
 /// A process stuck in the kernel cannot be killed, and will run no more code either.
 const KILL_PATIENCE: Duration = Duration::from_secs(5);
 
+const LONGEST_LOG: u64 = 1 << 20;
+
 /// One row of the process table.
-struct Row {
+struct ProcessRow {
     process: Process,
     parent: u32,
     session: u32,
@@ -39,7 +41,7 @@ struct Row {
 
 /// On Linux the start time is read directly, as ticks since boot plus a mark of this boot. The wall-clock start
 /// time that `sysinfo` gives there moves when the clock is set, which would make every run look dead.
-fn row(pid: u32) -> Option<Row> {
+fn row(pid: u32) -> Option<ProcessRow> {
     if !cfg!(target_os = "linux") {
         return portable_rows(sysinfo::ProcessesToUpdate::Some(&[sysinfo::Pid::from_u32(pid)])).pop();
     }
@@ -49,7 +51,7 @@ fn row(pid: u32) -> Option<Row> {
     // The program's name comes first, in brackets, and may itself hold brackets and spaces.
     let after_name = str::from_utf8(&stat[memchr::memrchr(b')', &stat)? + 1..]).ok()?;
     let fields: Vec<&str> = after_name.split_ascii_whitespace().collect();
-    Some(Row {
+    Some(ProcessRow {
         process: Process { pid, started: *BOOT + fields.get(19)?.parse::<u64>().ok()? },
         parent: fields[1].parse().ok()?,
         session: fields[3].parse().ok()?,
@@ -58,7 +60,7 @@ fn row(pid: u32) -> Option<Row> {
     })
 }
 
-fn table() -> Vec<Row> {
+fn table() -> Vec<ProcessRow> {
     if !cfg!(target_os = "linux") {
         return portable_rows(sysinfo::ProcessesToUpdate::All);
     }
@@ -66,11 +68,11 @@ fn table() -> Vec<Row> {
     entries.filter_map(|entry| row(entry.file_name().to_str()?.parse().ok()?)).collect()
 }
 
-fn portable_rows(which: sysinfo::ProcessesToUpdate) -> Vec<Row> {
+fn portable_rows(which: sysinfo::ProcessesToUpdate) -> Vec<ProcessRow> {
     let Ok(mut system) = sysinfo::System::new() else { return Vec::new() };
     system.refresh_processes_specifics(which, true, sysinfo::ProcessRefreshKind::nothing());
     let number = |pid: Option<sysinfo::Pid>| pid.map_or(0, sysinfo::Pid::as_u32);
-    let rows = system.processes().values().map(|found| Row {
+    let rows = system.processes().values().map(|found| ProcessRow {
         process: Process { pid: found.pid().as_u32(), started: found.start_time() },
         parent: number(found.parent()),
         session: number(found.session_id()),
@@ -107,7 +109,8 @@ pub fn own_program() -> io::Result<PathBuf> {
 }
 
 /// Starts a process that outlives this one and its terminal. It leads a session of its own and inherits no open file.
-pub fn spawn_detached(command: &mut Command) -> io::Result<Process> {
+/// Its errors and panics are added to `log`.
+pub fn spawn_detached(command: &mut Command, log: &Path) -> io::Result<Process> {
     // Our own files close on exec, but not those that a calling shell or CI runner handed to us.
     let names = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
     let open: Vec<i32> = names.filter_map(|fd| fd.file_name().to_str()?.parse().ok()).filter(|&fd| fd > 2).collect();
@@ -122,16 +125,49 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<Process> {
             Ok(())
         });
     }
-    let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(open_log(log)?).spawn()?;
     let process = identify(child.id());
     // Without this a long-lived parent would collect a zombie for every child.
     thread::Builder::new().stack_size(64 << 10).spawn(move || child.wait())?;
     Ok(process)
 }
 
+/// Opens a log for adding to. One that has grown too large is emptied in place, since other processes have it open,
+/// and its end is kept beside it.
+pub fn open_log(path: &Path) -> io::Result<fs::File> {
+    let mut log = fs::File::options().read(true).append(true).create(true).open(path)?;
+    if log.metadata()?.len() > LONGEST_LOG {
+        io::Seek::seek(&mut log, io::SeekFrom::End(-(LONGEST_LOG as i64)))?;
+        io::copy(&mut (&log).take(LONGEST_LOG), &mut fs::File::create(path.with_added_extension("1"))?)?;
+        log.set_len(0)?;
+    }
+    Ok(log)
+}
+
+/// Has the command lead a process group of its own, which a signal to ours does not reach.
+pub fn in_own_group(command: &mut Command) -> &mut Command {
+    command.process_group(0)
+}
+
+/// The signal that ended a process.
+pub fn fatal_signal(status: ExitStatus) -> Option<i32> {
+    status.signal()
+}
+
+/// Calls `stop`, on another thread, at each request to end. Losing the terminal is none.
+pub fn on_request_to_end(stop: impl Fn() + Send + 'static) -> io::Result<()> {
+    let mut signals =
+        signal_hook::iterator::Signals::new([Signal::INT, Signal::TERM, Signal::HUP].map(Signal::as_raw))?;
+    thread::spawn(move || signals.forever().filter(|&signal| signal != Signal::HUP.as_raw()).for_each(|_| stop()));
+    Ok(())
+}
+
 /// Sends a signal, unless the process has gone or its pid is now someone else's.
 pub fn signal(process: Process, signal: Signal) {
-    if let Some(pid) = Pid::from_raw(process.pid as i32).filter(|_| is_alive(process)) {
+    if let Some(pid) = Pid::from_raw(process.pid as i32)
+        && is_alive(process)
+    {
+        // It may have ended this very moment.
         let _ = rustix::process::kill_process(pid, signal);
     }
 }
@@ -171,13 +207,13 @@ pub fn descendants(of: Process, spared: &[Process]) -> Vec<Process> {
     lineage(of, spared, |row| row.process == of)
 }
 
-fn lineage(leader: Process, spared: &[Process], is_seed: impl Fn(&Row) -> bool) -> Vec<Process> {
+fn lineage(leader: Process, spared: &[Process], is_seed: impl Fn(&ProcessRow) -> bool) -> Vec<Process> {
     let table = table();
     if table.iter().any(|row| row.process.pid == leader.pid && row.process != leader) {
         return Vec::new();
     }
-    let (mut pending, outsiders): (Vec<&Row>, Vec<&Row>) = table.iter().partition(|row| is_seed(row));
-    let mut children: HashMap<u32, Vec<&Row>> = HashMap::new();
+    let (mut pending, outsiders): (Vec<&ProcessRow>, Vec<&ProcessRow>) = table.iter().partition(|row| is_seed(row));
+    let mut children: HashMap<u32, Vec<&ProcessRow>> = HashMap::new();
     for row in outsiders {
         children.entry(row.parent).or_default().push(row);
     }
@@ -185,7 +221,9 @@ fn lineage(leader: Process, spared: &[Process], is_seed: impl Fn(&Row) -> bool) 
     while let Some(row) = pending.pop() {
         if !spared.contains(&row.process) {
             pending.extend(children.remove(&row.process.pid).unwrap_or_default());
-            found.extend((!row.zombie && row.process != leader).then_some(row.process));
+            if !row.zombie && row.process != leader {
+                found.push(row.process);
+            }
         }
     }
     found
@@ -235,7 +273,7 @@ fn sleep(waker: Option<BorrowedFd>, processes: &[Process], limit: Option<Duratio
 #[cfg(target_os = "linux")]
 fn exit_notice(process: Process) -> Option<OwnedFd> {
     let notice = rustix::process::pidfd_open(Pid::from_raw(process.pid as i32)?, rustix::process::PidfdFlags::empty());
-    notice.ok().filter(|_| identify(process.pid) == process)
+    if identify(process.pid) == process { notice.ok() } else { None }
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -244,8 +282,9 @@ fn exit_notice(_: Process) -> Option<OwnedFd> {
 }
 
 /// The signals that a supervisor sleeps on. One that arrives between two sleeps ends the second at once.
+#[derive(Clone)]
 pub struct Signals {
-    waker: UnixStream,
+    waker: Arc<UnixStream>,
     terminated: Arc<AtomicBool>,
 }
 
@@ -260,7 +299,7 @@ impl Signals {
         for signal in [Signal::TERM, Signal::INT, Signal::HUP, Signal::CHILD, NUDGE] {
             signal_hook::low_level::pipe::register(signal.as_raw(), sender.try_clone()?)?;
         }
-        Ok(Signals { waker, terminated })
+        Ok(Signals { waker: waker.into(), terminated })
     }
 
     /// Whether this process has been told to end. A hang-up does not count.
@@ -271,7 +310,7 @@ impl Signals {
     /// Like [`await_exit`], but a signal ends the sleep too.
     pub fn sleep(&self, processes: &[Process], limit: Option<Duration>) {
         sleep(Some(self.waker.as_fd()), processes, limit);
-        let _ = (&self.waker).read(&mut [0; 256]);
+        let _ = (&*self.waker).read(&mut [0; 256]);
     }
 }
 

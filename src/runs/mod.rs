@@ -6,20 +6,22 @@
 mod ending;
 mod queue;
 mod supervisor;
+mod workplace;
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 
 pub use ending::reap;
-pub use supervisor::{Judge, supervise};
+pub use supervisor::{RunHooks, supervise};
 
-use crate::git;
-use crate::model::{Run, RunId, RunSpec, RunState, Time};
-use crate::platform::{self, process};
+use crate::model::{Process, Run, RunId, RunKind, RunSpec, RunState, Verdict, VerifyJob};
+use crate::platform::{self, process, tree};
 use crate::store::Store;
+use crate::{git, secrets, verify};
 
 /// Records a run and detaches its supervisor, which starts it as soon as the limits allow.
 pub fn launch(store: &Store, root: &Path, spec: RunSpec, prompt: &str) -> Result<Run> {
@@ -28,24 +30,35 @@ pub fn launch(store: &Store, root: &Path, spec: RunSpec, prompt: &str) -> Result
     let (run, _held) = store.write(|tables| {
         let id = RunId(tables.next_number::<Run>()?);
         let mut run = Run { id, spec, queued_at: platform::now(), dir: folder(store, id), ..Run::default() };
-        let held = furnish(&run, prompt).with_context(|| format!("cannot write {}", run.dir.display()))?;
-        let mut command = Command::new(process::own_program()?);
-        command.arg("-C").arg(root).arg("supervise").arg(id.to_string()).current_dir(root);
-        for variable in git::REDIRECTIONS {
-            command.env_remove(variable);
-        }
-        run.supervisor = Some(process::spawn_detached(&mut command).context("cannot start a supervisor")?);
+        let held = make_folder(&run, prompt).with_context(|| format!("cannot write {}", run.dir.display()))?;
+        run.supervisor =
+            Some(detach(store, root, &[], &["supervise", &id.to_string()]).context("cannot start a supervisor")?);
         tables.put(&id, &run)?;
         Ok((run, held))
     })?;
     Ok(run)
 }
 
-fn furnish(run: &Run, prompt: &str) -> std::io::Result<File> {
+/// Starts this program on the project, as a process that outlives this one.
+pub fn detach(store: &Store, root: &Path, sources: &[PathBuf], args: &[&str]) -> Result<Process> {
+    let mut command = Command::new(process::own_program()?);
+    command.current_dir(root).arg("-C").arg(root);
+    for source in sources {
+        command.arg("--source").arg(source);
+    }
+    for variable in git::REDIRECTIONS {
+        command.env_remove(variable);
+    }
+    Ok(process::spawn_detached(command.args(args), &store.log_file())?)
+}
+
+fn make_folder(run: &Run, prompt: &str) -> std::io::Result<File> {
     // A deleted database starts its numbers again, and an old result must not pass for a new one.
-    let _ = fs::remove_dir_all(&run.dir);
+    tree::remove(&run.dir)?;
     fs::create_dir_all(&run.dir)?;
-    fs::write(run.prompt_file(), prompt)?;
+    // The checks read a job, which holds the operator's own commands. A prompt leaves the machine.
+    let prompt = if run.spec.kind == RunKind::Verify { prompt.into() } else { secrets::mask(prompt) };
+    fs::write(run.prompt_file(), &*prompt)?;
     File::create(run.log())?;
     hold(&run.dir)
 }
@@ -53,16 +66,16 @@ fn furnish(run: &Run, prompt: &str) -> std::io::Result<File> {
 /// Asks a run to stop, and returns at once. One that is still waiting, or has no supervisor left, ends here and now.
 pub fn stop(store: &Store, id: RunId) -> Result<()> {
     let run = store.write(|tables| {
-        let mut run: Run = tables.get(&id)?.with_context(|| format!("there is no run {id}"))?;
-        if run.state.is_live() && !queue::has_slot(&run) {
-            (run.state, run.ended_at) = (RunState::Stopped, Some(platform::now()));
-            run.reason = "it had not started".into();
-            tables.put(&id, &run)?;
-        } else if run.state.is_live() {
-            run.stopping = true;
-            tables.put(&id, &run)?;
-        }
-        Ok(run)
+        let stop = |run: &mut Run| {
+            if run.state.is_live() && !queue::has_slot(run) {
+                (run.state, run.ended_at) = (RunState::Stopped, Some(platform::now()));
+                run.reason = "it had not started".into();
+                run.reconciled = run.spec.job.is_for_queue();
+            } else if run.state.is_live() {
+                run.stopping = true;
+            }
+        };
+        tables.change(&id, stop)?.with_context(|| format!("there is no run {id}"))
     })?;
     queue::nudge(&run);
     reap(store, platform::now())?;
@@ -84,22 +97,26 @@ pub fn wait(store: &Store, id: RunId) -> Result<Run> {
     }
 }
 
-/// Removes the runs that ended before `before`, with their output. A run whose worktree is still there stays,
-/// because it is what leads to that work.
-pub fn prune(store: &Store, before: Time) -> Result<()> {
-    let mut old = store.read(|tables| tables.all::<Run>())?;
-    old.retain(|run| {
-        run.reconciled
-            && run.ended_at.is_some_and(|ended| ended < before)
-            && run.worktree.as_ref().is_none_or(|worktree| !worktree.path.exists())
-    });
-    if old.is_empty() {
-        return Ok(());
+/// Puts a copy of the checks' verdict in the project, and returns where to read it. The verdict itself stays with its
+/// run, so a copy that cannot be made is only told of, in the run's output.
+pub fn publish_verdict(run: &Run, root: &Path, verdict: &mut Verdict) -> PathBuf {
+    let mut publish = || {
+        let job: VerifyJob = serde_json::from_slice(&fs::read(run.prompt_file())?)?;
+        verify::publish(root, &run.evidence_dir(), verdict, job.commands.post_url.as_deref())
+    };
+    publish().unwrap_or_else(|error| {
+        let log = File::options().append(true).open(run.log());
+        let _ = log.and_then(|mut log| writeln!(log, "The verdict has no copy in the project: {error:#}"));
+        run.result_file()
+    })
+}
+
+/// Removes these runs, with their output.
+pub fn prune(store: &Store, runs: &[RunId]) -> Result<()> {
+    for &run in runs {
+        tree::remove(&folder(store, run))?;
     }
-    for run in &old {
-        let _ = fs::remove_dir_all(folder(store, run.id));
-    }
-    store.write(|tables| old.iter().try_for_each(|run| tables.remove::<Run>(&run.id)))
+    store.write(|tables| runs.iter().try_for_each(|run| tables.remove::<Run>(run)))
 }
 
 fn get(store: &Store, id: RunId) -> Result<Run> {

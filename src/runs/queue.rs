@@ -23,8 +23,8 @@ pub(super) fn take_slot(store: &Store, id: RunId, signals: &Signals) -> Result<O
         reap(store, now())?;
         let (live, taken) = store.write(|tables| {
             let live = tables.live_runs()?;
-            let take = || tables.update(&id, |run: &mut Run| run.started_at = Some(now()));
-            let taken = admitted(&live).contains(&id).then(take).transpose()?;
+            let take = || tables.change(&id, |run: &mut Run| run.started_at = Some(now()));
+            let taken = if admitted(&live).contains(&id) { take()? } else { None };
             Ok((live, taken))
         })?;
         let line = WaitingLine::of(&live);

@@ -1,11 +1,11 @@
-//! The life of one run, in the process that looks after it: its turn, its worktree, its agent and its outcome.
+//! The life of one run, in the process that looks after it: its turn, its folder, its agent and its outcome.
 //!
 //! The agent reads and writes files, not pipes. So this process copies nothing and sleeps throughout, and an agent
 //! is never held up by it.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
@@ -15,57 +15,81 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::ending::{read_account, record, remains};
 use super::{folder, get, hold, queue};
 use crate::agents::transcript::StreamSummary;
-use crate::git::{self, Checkout};
-use crate::model::{Job, Run, RunId, RunKind, RunPlace, RunState, Verdict, brief, one_line, some_of};
-use crate::platform::now;
+use crate::git::Repository;
+use crate::model::{CommitId, Job, Run, RunId, RunState, brief, some_of};
 use crate::platform::process::{self, Signals};
-use crate::store::Store;
+use crate::platform::{command, now};
+use crate::store::{Store, WAITING_SUPERVISOR};
+use crate::{logs, secrets};
 
 /// The time between interrupting an agent and killing it.
 const GRACE: Duration = Duration::from_secs(10);
-
 /// The same for what a finished agent leaves running, which holds up the next run for no purpose.
 const LEFTOVER_GRACE: Duration = Duration::from_secs(2);
 
+/// How often the size of the output is looked at.
+const GLANCE: Duration = Duration::from_secs(2);
+
 const LARGEST_RESULT: u64 = 16 << 20;
 
-/// Knows what result a run owes, which is no concern of this module.
-pub trait Judge {
-    /// What to add to the prompt of a run that is about to start in `dir`.
-    fn instructions(&mut self, run: &Run, dir: &Path) -> String;
+/// What a run needs to know of the project, which is no concern of this module.
+pub trait RunHooks {
+    /// The commit that work starts from now. `None` if no commit holds the project.
+    fn start_point(&self, repository: &Repository) -> Result<Option<CommitId>>;
 
-    /// What the result of a run that has succeeded amounts to. An error fails the run.
-    fn verdict(&self, run: &Run, result: Option<&[u8]>) -> Result<Option<Verdict>>;
+    /// The commit that holds a task's whole work, which is on `branch` if it has any.
+    fn work_commit(&self, repository: &Repository, run: &Run, branch: Option<&str>) -> Result<CommitId>;
+
+    /// What to add to the prompt of a run that is about to start in `dir`.
+    fn instructions(&mut self, run: &Run, dir: &Path) -> Result<String>;
+
+    /// Gives a run that has succeeded the verdict that its result amounts to. An error fails the run.
+    fn judge(&self, run: &mut Run, result: Option<&[u8]>) -> Result<()>;
 }
 
 /// Sees a run through to its end. Only the process that [`super::launch`] started for it may call this.
-pub fn supervise(store: &Store, root: &Path, id: RunId, judge: &mut dyn Judge) -> Result<()> {
+pub fn supervise(store: &Store, root: &Path, id: RunId, hooks: &mut dyn RunHooks) -> Result<()> {
     let signals = Signals::listen()?;
     let is_mine = |run: &Run| run.supervisor == Some(process::this_process());
-    ensure!(get(store, id).ok().is_none_or(|run| is_mine(&run)), "{id} has a supervisor of its own");
+    // The run's record may not be visible yet. The folder's lock is released once it is.
+    let visible = store.read(|tables| tables.get::<Run>(&id))?;
+    ensure!(visible.is_none_or(|run| is_mine(&run)), "{id} has a supervisor of its own");
     let _held = hold(&folder(store, id)).with_context(|| format!("there is no run {id}"))?;
     let mut run = get(store, id)?;
     ensure!(is_mine(&run), "{id} has a supervisor of its own");
     process::adopt_orphans();
+    while store.awaited()?.is_some() && !signals.terminated() {
+        File::create(run.dir.join(WAITING_SUPERVISOR))?;
+        signals.sleep(&[], Some(Duration::from_secs(1)));
+    }
 
     let mut announcer = None;
     let ending = queue::take_slot(store, id, &signals).and_then(|slot| {
         run = slot.ok_or(Cut::Terminated)?;
-        let (run, announcer) = (&mut run, &mut announcer);
-        Supervisor { store, root, run, signals: &signals, since: Instant::now(), announcer }.work(judge)
+        let deadline = Deadline { run: id, signals: signals.clone(), since: Instant::now(), limit: run.spec.timeout };
+        let (watched, own_store) = (deadline.clone(), store.reopen());
+        command::interrupt_when(move || watched.time_left(&own_store).is_err());
+        let mut supervisor =
+            Supervisor { store, root, run: &mut run, deadline, announcer: &mut announcer, has_begun: false };
+        let result = supervisor.work(hooks);
+        // A git command that was interrupted only knows that it failed.
+        let cut = supervisor.deadline.time_left(store).err();
+        supervisor.run.never_began = result.is_err() && cut.is_none() && !supervisor.has_begun;
+        result.map_err(|error| cut.map_or(error, Into::into))
     });
     run.state = match ending {
         Ok(()) => RunState::Succeeded,
         Err(error) => {
-            // It may already name what the agent was denied.
+            // The reason may already name what the agent was denied.
             let parts = [format!("{error:#}"), std::mem::take(&mut run.reason)];
             run.reason = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ");
             error.downcast_ref().map_or(RunState::Failed, Cut::state)
         }
     };
-    let recorded = record(store, run, now());
+    record(store, run, now())?;
+    // The announcer may have been collected along with the agent's own children.
     let _ = announcer.map(|mut child| child.wait());
-    recorded
+    Ok(())
 }
 
 /// Why a run was cut short.
@@ -89,137 +113,146 @@ impl Cut {
     }
 }
 
-/// A run that has its slot.
-struct Supervisor<'a> {
-    store: &'a Store,
-    root: &'a Path,
-    run: &'a mut Run,
-    signals: &'a Signals,
+/// The three things that cut a run short.
+#[derive(Clone)]
+struct Deadline {
+    run: RunId,
+    signals: Signals,
     /// This clock stands still while the machine is suspended, and ignores changes to the time of day.
     since: Instant,
+    limit: Duration,
+}
+
+impl Deadline {
+    fn time_left(&self, store: &Store) -> Result<Duration, Cut> {
+        // A store that cannot be read for now is no reason to end an agent's work.
+        if get(store, self.run).is_ok_and(|run| run.stopping) {
+            Err(Cut::Stopped)
+        } else if self.signals.terminated() {
+            Err(Cut::Terminated)
+        } else {
+            self.limit.checked_sub(self.since.elapsed()).ok_or(Cut::TimedOut(self.limit))
+        }
+    }
+}
+
+/// A run that has its slot.
+pub(super) struct Supervisor<'a> {
+    pub store: &'a Store,
+    pub root: &'a Path,
+    pub run: &'a mut Run,
+    deadline: Deadline,
     /// `swarmdeck reconcile`, telling the task's file that the agent has started.
     announcer: &'a mut Option<Child>,
+    /// The run's own command has started.
+    has_begun: bool,
 }
 
 impl Supervisor<'_> {
-    fn work(mut self, judge: &mut dyn Judge) -> Result<()> {
-        let checkout = self.prepare_worktree()?;
-        let dir = self.dir();
-        let instructions = judge.instructions(self.run, &dir);
-        self.add_to_prompt(&instructions)?;
-
-        let to_tidy = checkout.as_ref().filter(|checkout| self.run.spec.kind == RunKind::Verify && checkout.is_clean());
+    /// Runs the run's own command in `dir`. Only a success is `Ok`.
+    pub fn run_command(&mut self, dir: &Path, hooks: &mut dyn RunHooks) -> Result<StreamSummary> {
+        self.add_to_prompt(&hooks.instructions(self.run, dir)?)?;
         let prompt = File::open(self.run.prompt_file()).context("cannot read the prompt")?;
-        let pid = self.start(&self.run.spec.command.clone(), prompt.into())?;
+        let pid = self.start(&self.run.spec.command.clone(), dir, prompt.into())?;
+        self.has_begun = true;
         if matches!(self.run.spec.job, Job::Attempt { announces_start: true, .. }) {
-            // In a process of its own, so that this one never holds the project in memory while it waits.
-            *self.announcer =
-                Command::new(process::own_program()?).arg("-C").arg(self.root).arg("reconcile").spawn().ok();
+            // It has a process of its own, so that this one never holds the project in memory while it waits. If that
+            // cannot start, the task is brought in step when the run ends.
+            let mut reconcile = Command::new(process::own_program()?);
+            *self.announcer = reconcile.arg("-C").arg(self.root).arg("reconcile").spawn().ok();
         }
         let exit = self.watch(pid);
-        let leftovers = self.run.dir.join("leftovers");
-        // What cannot be set aside stays as an uncommitted edit, which is the safe way to fail.
-        if let Some(names) = to_tidy.and_then(|it| it.set_aside(&leftovers).ok()).filter(|names| !names.is_empty()) {
-            self.run.reason =
-                format!("what changed in the worktree meanwhile ({names}) is now in {}", leftovers.display());
-        }
-        let outcome = read_account(self.run);
-        if !outcome.denied.is_empty() {
-            self.run.reason = format!("it was denied {}", some_of(&outcome.denied));
+        let summary = read_account(self.run);
+        if !summary.denied.is_empty() {
+            self.run.reason = format!("it was denied {}", some_of(&summary.denied));
         }
         let exit = exit?;
         self.run.exit_code = exit.code();
-        if let Some(failure) = &outcome.failure {
+        if let Some(failure) = &summary.failure {
             bail!("{failure}");
         }
         ensure!(exit.success(), "{}", self.describe(exit));
+        Ok(summary)
+    }
 
-        match checkout {
-            _ if !self.run.spec.kind.edits() => {}
-            Some(checkout) => self.hand_in(&checkout, &outcome)?,
-            // Without a worktree nothing shows whether it found another way.
-            None => ensure!(!outcome.was_denied_an_edit(), "it could not make its changes"),
-        }
-        self.run.verdict = judge.verdict(self.run, self.result().as_deref())?;
+    pub fn run_set_up(&mut self, command: &[String], dir: &Path) -> Result<()> {
+        let pid = self.start(command, dir, Stdio::null()).context("the worktree's set-up failed")?;
+        let exit = self.watch(pid)?;
+        ensure!(exit.success(), "the worktree's set-up failed: {}", self.describe(exit));
         Ok(())
     }
 
-    fn dir(&self) -> PathBuf {
-        match (&self.run.worktree, &self.run.spec.place) {
-            (Some(worktree), _) => worktree.path.clone(),
-            (None, RunPlace::Folder(folder)) => folder.clone(),
-            (None, _) => self.root.to_owned(),
+    pub fn add_to_prompt(&self, text: &str) -> Result<()> {
+        if !text.is_empty() {
+            write!(File::options().append(true).open(self.run.prompt_file())?, "\n\n{}", secrets::mask(text))?;
         }
+        Ok(())
     }
 
-    /// `None` if the run wants no worktree, or the project has no commit to make one from.
-    fn prepare_worktree(&mut self) -> Result<Option<Checkout>> {
-        let spec = self.run.spec.clone();
-        let (RunPlace::Worktree { setup, .. }, Some(task)) = (&spec.place, spec.task()) else { return Ok(None) };
-        if !git::is_repository(self.root) {
+    /// `None` if the run left no result.
+    pub fn result(&self) -> Result<Option<Vec<u8>>> {
+        let (file, mut result) = (self.run.result_file(), Vec::new());
+        if !file.is_file() {
             return Ok(None);
         }
-        let checkout = Checkout::open(self.root, &self.store.place("worktrees")?, task.source(), task.id())?;
-        let conflicts = if spec.kind == RunKind::Implement { checkout.update()? } else { Vec::new() };
-        if !conflicts.is_empty() {
-            let files: String = conflicts.iter().map(|it| format!("- {}\n", one_line(&it.to_string_lossy()))).collect();
-            self.add_to_prompt(&format!(
-                "Other work has been accepted since the last round, and it conflicts with this task's in the files \
-                 below. Edit them so that both changes work and no conflict markers remain. You need no git commands \
-                 for that.\n\n{files}"
-            ))?;
-        }
-        self.run.worktree = Some(checkout.record()?);
-        if !setup.is_empty() && !checkout.setup_mark()?.exists() {
-            let pid = self.start(setup, Stdio::null()).context("the worktree's set-up failed")?;
-            let exit = self.watch(pid)?;
-            ensure!(exit.success(), "the worktree's set-up failed: {}", self.describe(exit));
-            // What the set-up leaves behind must not pass for the agent's work.
-            if spec.kind.edits() {
-                checkout.commit("Keep what the worktree's set-up made")?;
-                self.run.worktree = Some(checkout.record()?);
-            }
-            fs::write(checkout.setup_mark()?, "")?;
-        }
-        Ok(Some(checkout))
-    }
-
-    fn add_to_prompt(&self, text: &str) -> Result<()> {
-        if !text.is_empty() {
-            write!(File::options().append(true).open(self.run.prompt_file())?, "\n\n{text}")?;
-        }
-        Ok(())
+        File::open(file)?.take(LARGEST_RESULT).read_to_end(&mut result).context("cannot read its result")?;
+        Ok(Some(result))
     }
 
     /// Starts a command in a process group of its own, and records it as the run's process.
-    fn start(&mut self, words: &[String], input: Stdio) -> Result<u32> {
-        self.time_left()?;
-        let (run, dir) = (&*self.run, self.dir());
+    fn start(&mut self, words: &[String], dir: &Path, input: Stdio) -> Result<u32> {
+        self.deadline.time_left(self.store)?;
+        let port = self.take_port()?;
+        let run = &*self.run;
         let (program, args) = words.split_first().context("the command is empty")?;
         ensure!(dir.is_dir(), "the folder {} does not exist", dir.display());
         // A set-up script that was never committed is not in the worktree.
         let only_in_root = program.contains('/') && !dir.join(program).exists();
-        let mut command = Command::new(if only_in_root { self.root.join(program) } else { program.into() });
+        let mut command = Command::new(if only_in_root { self.root.join(program) } else { PathBuf::from(program) });
 
-        // Every process that inherits the log holds this lock, which is how `reap` knows that some are left.
+        // Every process that inherits the log holds this lock, which is how `reap` knows that some are left. If the
+        // set-up has left one behind, the lock is held already.
         let log = File::options().append(true).create(true).open(run.log()).context("cannot write the log")?;
         let _ = log.try_lock();
-        command.args(args).current_dir(&dir).process_group(0).stdin(input).stdout(log.try_clone()?).stderr(log);
-        command.env("PWD", &dir).env("SWARMDECK_PROJECT", self.root).env("SWARMDECK_RUN_ID", run.id.to_string());
+        process::in_own_group(&mut command)
+            .args(args)
+            .current_dir(dir)
+            .stdin(input)
+            .stdout(log.try_clone()?)
+            .stderr(log);
+        command.env("PWD", dir).env("SWARMDECK_PROJECT", self.root).env("SWARMDECK_RUN_ID", run.id.to_string());
         command.env("SWARMDECK_TASK_ID", run.spec.task().map_or("", |task| task.id()));
-        command.env("SWARMDECK_RESULT", run.result_file());
+        command.env("SWARMDECK_RESULT", run.result_file()).env("PORT", port.to_string());
         let pid = command.spawn().map(|child| child.id()).map_err(|error| match error.kind() {
             ErrorKind::NotFound => anyhow!("cannot start {program}: there is no such program"),
             _ => anyhow!("cannot start {program}: {error}"),
         })?;
 
-        (self.run.state, self.run.process) = (RunState::Running, Some(process::identify(pid)));
+        let (id, worktree, process) = (run.id, run.worktree.clone(), Some(process::identify(pid)));
         let recorded = self.store.write(|tables| {
-            let stored = tables.get::<Run>(&self.run.id)?.filter(|stored| stored.state.is_live());
-            self.run.stopping = stored.context("the run has already ended")?.stopping;
-            tables.put(&self.run.id, &*self.run)
+            ensure!(tables.get::<Run>(&id)?.is_some_and(|run| run.state.is_live()), "the run has already ended");
+            tables.change(&id, |run: &mut Run| {
+                (run.state, run.process, run.worktree) = (RunState::Running, process, worktree)
+            })
         });
-        recorded.inspect_err(|_| self.clear_up(Duration::ZERO)).map(|()| pid)
+        recorded.inspect_err(|_| self.clear_up(Duration::ZERO)).map(|_| pid)
+    }
+
+    /// A port that is free now, and that no other live run has been given.
+    fn take_port(&mut self) -> Result<u16> {
+        while self.run.port.is_none() {
+            let port = Some(
+                TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("cannot find a free port")?.local_addr()?.port(),
+            );
+            self.store.write(|tables| {
+                if tables.live_runs()?.iter().all(|other| other.port != port) {
+                    tables.change(&self.run.id, |run: &mut Run| run.port = port)?;
+                    self.run.port = port;
+                }
+                Ok(())
+            })?;
+        }
+        Ok(self.run.port.unwrap_or_default())
     }
 
     /// Sleeps until the process exits or the run is cut short. Either way nothing of it is running afterwards.
@@ -228,24 +261,21 @@ impl Supervisor<'_> {
             if let Some(exit) = process::collect_children(pid) {
                 break Ok(exit);
             }
-            match self.time_left() {
-                Ok(left) => self.signals.sleep(&[], Some(left)),
+            self.cap_output();
+            match self.deadline.time_left(self.store) {
+                Ok(left) => self.deadline.signals.sleep(&[], Some(left.min(GLANCE))),
                 Err(cut) => break Err(cut),
             }
         };
         self.clear_up(if exit.is_ok() { LEFTOVER_GRACE } else { GRACE });
         process::collect_children(pid);
+        self.cap_output();
         Ok(exit?)
     }
 
-    fn time_left(&self) -> Result<Duration, Cut> {
-        let limit = self.run.spec.timeout;
-        if get(self.store, self.run.id).is_ok_and(|run| run.stopping) {
-            Err(Cut::Stopped)
-        } else if self.signals.terminated() {
-            Err(Cut::Terminated)
-        } else {
-            limit.checked_sub(self.since.elapsed()).ok_or(Cut::TimedOut(limit))
+    fn cap_output(&self) {
+        if let Err(error) = logs::cap(&self.run.log()) {
+            eprintln!("{} {}: cannot shorten its output: {error}", now(), self.run.id);
         }
     }
 
@@ -258,34 +288,11 @@ impl Supervisor<'_> {
     fn describe(&self, exit: ExitStatus) -> String {
         let status = match exit.code() {
             Some(code) => format!("exit code {code}"),
-            None => format!("killed by signal {}", exit.signal().unwrap_or_default()),
+            None => format!("killed by signal {}", process::fatal_signal(exit).unwrap_or_default()),
         };
-        match crate::logs::last_line(&self.run.log()).filter(|line| !line.starts_with('{')) {
+        match logs::last_line(&self.run.log()).filter(|line| !line.starts_with('{')) {
             Some(line) => format!("{status}: {line}"),
             None => status,
         }
-    }
-
-    fn hand_in(&mut self, checkout: &Checkout, outcome: &StreamSummary) -> Result<()> {
-        let Run { id, spec, worktree, changed, .. } = &mut *self.run;
-        let task = spec.task().map_or("", |task| task.id());
-        let subject = format!("{task}: {}", spec.title);
-        checkout.hand_in(
-            &format!("{}\n\nHanded in by {} in run {id}.", one_line(&subject), one_line(&spec.role)),
-            Path::new(""),
-        )?;
-        if let Some(worktree) = worktree {
-            let changed = *changed.insert(git::has_changed(worktree)?);
-            // An agent that was refused its tools says so politely, and exits 0.
-            ensure!(changed || outcome.denied.is_empty(), "it changed nothing");
-        }
-        Ok(())
-    }
-
-    fn result(&self) -> Option<Vec<u8>> {
-        let file = Some(self.run.result_file()).filter(|file| file.is_file())?;
-        let mut result = Vec::new();
-        File::open(file).ok()?.take(LARGEST_RESULT).read_to_end(&mut result).ok()?;
-        Some(result)
     }
 }

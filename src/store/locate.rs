@@ -41,6 +41,14 @@ impl Owner {
         read().with_context(|| format!("cannot read {}; remove it if the project has not moved", file.display()))
     }
 
+    /// Whether the project lies beside its old path under another name. A folder that has taken its path is otherwise
+    /// held to be the same project, cloned again or restored, so that no decision is forgotten.
+    fn was_renamed(&self) -> bool {
+        let neighbours = Path::new(&self.root).parent().and_then(|parent| fs::read_dir(parent).ok());
+        let is_it = |folder: fs::DirEntry| folder::identity(&folder.path()).is_ok_and(|found| found == self.identity);
+        self.identity.is_some() && neighbours.into_iter().flatten().flatten().any(is_it)
+    }
+
     pub fn write(&self, dir: &Path) -> Result<()> {
         let mut staged = tempfile::NamedTempFile::new_in(dir)?;
         staged.write_all(&serde_json::to_vec(self)?)?;
@@ -69,7 +77,7 @@ pub fn locate(home: &Path, root: &Path) -> Result<Located> {
 
     let tag = folder::tag(root);
     let is_same_folder = |(_, owner): &&(PathBuf, Owner)| owner.identity.is_some() && owner.identity == here.identity;
-    let is_same_path = |(_, owner): &&(PathBuf, Owner)| owner.root == here.root;
+    let is_same_path = |(_, owner): &&(PathBuf, Owner)| owner.root == here.root && !owner.was_renamed();
     // A copy has the tag as well, but then the original is still there.
     let is_tagged = |(dir, owner): &&(PathBuf, Owner)| {
         tag.as_deref().is_some_and(|tag| dir.ends_with(tag)) && !Path::new(&owner.root).exists()
@@ -91,6 +99,19 @@ pub fn locate(home: &Path, root: &Path) -> Result<Located> {
     } else {
         names.find(|dir| !dir.join(OWNER_FILE).exists()).context("no name is free")?
     }))
+}
+
+/// The project that `folder` belongs to, if that lies in a worktree in a state folder.
+pub fn project_of_worktree(folder: &Path) -> Result<Option<PathBuf>> {
+    let is_pool = |folder: &&Path| folder.ends_with("worktrees") || folder.ends_with("checkouts");
+    for state in
+        folder.ancestors().filter(is_pool).filter_map(Path::parent).filter(|state| state.join(super::FILE).exists())
+    {
+        if let Some(owner) = Owner::read(state)? {
+            return Ok(Some(owner.root.into()));
+        }
+    }
+    Ok(None)
 }
 
 fn usual_name(root: &Path) -> String {

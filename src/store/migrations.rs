@@ -100,7 +100,7 @@ fn format_2(connection: &Connection) -> Result<()> {
             let landing = json!({
                 "task": run["spec"]["task"], "title": run["spec"]["title"], "state": "shipped", "accepted_at": at,
                 "unattended": run["spec"]["unattended"], "source": {"ours": run["worktree"]["branch"]},
-                "concerns": [], "waiver": "all", "warned": false, "returns": 0, "announced": true,
+                "concerns": [], "waiver": "all", "warned": false, "returns": 0, "contested": [], "announced": true,
             });
             put(connection, "landings", &task, &landing)?;
         }
@@ -129,6 +129,7 @@ fn run_in_format_2(run: &mut Value) {
         run["worktree"]["uncommittable"] = json!([]);
     }
     take(run, "grade");
+    run["never_began"] = json!(false);
     let mut verdict = take(run, "review");
     if is_checks && run["state"] == "succeeded" {
         // If the result has gone, the verdict's file in the project is all that is left, and is still read.

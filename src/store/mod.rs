@@ -18,6 +18,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use etcetera::BaseStrategy;
 use rusqlite::{Connection, TransactionBehavior};
 
+pub use locate::project_of_worktree;
 pub use rows::Table;
 pub use tables::{Damaged, Tables};
 pub use upgrade::WAITING_SUPERVISOR;
@@ -54,6 +55,11 @@ impl Store {
 
     pub fn at(dir: PathBuf) -> Store {
         Store { dir, root: None, moved_from: None, read_only: false, connection: Mutex::new(None) }
+    }
+
+    /// The same store, through a connection of its own.
+    pub fn reopen(&self) -> Store {
+        Store::at(self.dir.clone())
     }
 
     pub fn without_upgrading(self) -> Store {

@@ -109,6 +109,7 @@ plain!(
     (),
     bool,
     u8,
+    u16,
     u32,
     u64,
     usize,

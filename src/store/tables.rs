@@ -11,7 +11,7 @@ use super::rows::Table;
 use super::stored::Stored;
 use crate::model::{
     Identity, JournalEntry, Landing, LocalTaskState, OwnWrite, PlanRecord, Records, Run, Shift, SourceActivity,
-    TaskClock,
+    TaskClock, Time,
 };
 
 /// A row that does not decode.
@@ -70,6 +70,17 @@ impl<'a> Tables<'a> {
     /// The queued and running runs, oldest first.
     pub fn live_runs(&self) -> Result<Vec<Run>> {
         self.select("WHERE body ->> 'state' IN ('queued', 'running') ORDER BY key", [])
+    }
+
+    /// The runs that have started, and had not ended before this moment.
+    pub fn runs_alive_since(&self, moment: Time) -> Result<Vec<Run>> {
+        self.select("WHERE body ->> 'started_at' IS NOT NULL AND coalesce(body ->> 'ended_at', ?1) >= ?1", [moment.0])
+    }
+
+    /// Whether work that is no longer wanted is still on the integration branch.
+    pub fn has_work_to_take_off(&self) -> Result<bool> {
+        let filter = "WHERE body ->> 'commit' IS NOT NULL AND body ->> 'state' <> 'landed' LIMIT 1";
+        Ok(!self.select::<Landing>(filter, [])?.is_empty())
     }
 
     /// The latest `limit` journal entries, newest first.

@@ -111,7 +111,8 @@ impl BackgroundJob {
                 JobResult::Excerpt(evidence, line)
             }
             BackgroundJob::Head(branch) => {
-                let commit = git::head(&branch.root, &format!("refs/heads/{}", branch.name));
+                // The commit is only compared with a verdict, to warn that it has moved on. The queue checks for itself.
+                let commit = git::head(&branch.root, &git::branch_ref(&branch.name)).unwrap_or_default();
                 JobResult::Head(branch, commit)
             }
             BackgroundJob::Review { project, snapshot, plan, left_out, mut out } => {

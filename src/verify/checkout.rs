@@ -7,9 +7,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::ecosystems;
 use super::files::repository_top;
-use crate::git::command::{fields, git};
+use crate::git::command::git;
 use crate::model::Text;
-use crate::platform::files::path_from_bytes;
 
 /// Both parts are empty outside git, and the branch is empty where `HEAD` is detached.
 #[derive(Default)]
@@ -80,9 +79,7 @@ impl CleanCheckout {
             kept.push(if cache.starts_with('/') { self.pattern_at_top(cache) } else { cache.into() });
         }
         remove_untracked(&self.top, &kept)?;
-        clean_submodules(&self.top)?;
-        // FURNISH: call `crate::git::furnish(&self.root, &self.top.join(&self.prefix))?` here.
-        Ok(())
+        crate::git::furnish(&self.root, &self.top.join(&self.prefix))
     }
 
     /// Turns a gitignore pattern for the project's folder into one for the top of the repository.
@@ -100,28 +97,4 @@ fn restore(top: &Path, commit: &str) -> Result<()> {
 
 fn remove_untracked(top: &Path, kept: &[String]) -> Result<()> {
     git(top, &["clean", "-ffdxq"]).args(kept.iter().map(|pattern| format!("--exclude={pattern}"))).run()
-}
-
-fn clean_submodules(top: &Path) -> Result<()> {
-    if !top.join(".gitmodules").exists() {
-        return Ok(());
-    }
-    for entry in fields(&git(top, &["ls-files", "--stage", "-z"]).bytes()?) {
-        // A submodule's entry reads `160000 COMMIT 0<tab>PATH`.
-        let Some(entry) = entry.strip_prefix(b"160000 ") else { continue };
-        let (commit, path) = entry.split_at(memchr::memmem::find(entry, b" 0\t").context("a submodule is unmerged")?);
-        let (commit, folder) = (str::from_utf8(commit)?, top.join(path_from_bytes(&path[3..])));
-        if folder.join(".git").exists() {
-            // A commit that the submodule lacks is fetched when the checkout is furnished.
-            let has_commit = git(&folder, &["cat-file", "-e", commit]).says_yes()?;
-            restore(&folder, if has_commit { commit } else { "HEAD" })?;
-            remove_untracked(&folder, &[])?;
-            clean_submodules(&folder)?;
-        } else if folder.exists() {
-            // Git does not look into a submodule that was never filled.
-            fs::remove_dir_all(&folder)?;
-            fs::create_dir(&folder)?;
-        }
-    }
-    Ok(())
 }

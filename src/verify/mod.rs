@@ -26,7 +26,7 @@ use anyhow::{Context, Result, ensure};
 use checkout::{CleanCheckout, Head};
 pub use ecosystems::detect;
 use environment::CheckEnvironment;
-pub use publish::publish;
+pub use publish::{copy_masked, publish};
 pub use python_env::set_up_python;
 use runner::Runner;
 pub use scope::Scope;

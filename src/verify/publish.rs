@@ -1,6 +1,5 @@
 //! Publishes a verdict in the project's `.forseti` folder, with its evidence and without its secrets.
 
-use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::{Component, Path, PathBuf};
@@ -13,16 +12,12 @@ use serde_json::{Value, json};
 use super::service;
 use crate::model::{Time, Verdict, digest, one_line};
 use crate::platform;
+use crate::secrets::mask;
 
 const POST_LIMIT: Duration = Duration::from_secs(5);
 const LONGEST_NAME: usize = 160;
 /// How many bytes of a log are masked at a time, and how many more are read to reach the end of a line.
 const PIECE: u64 = 1 << 20;
-
-// MASK: replace this function with `use crate::secrets::mask;`.
-fn mask(text: &str) -> Cow<'_, str> {
-    text.into()
-}
 
 /// Copies the evidence into the project, writes the verdict's file there and posts it. Afterwards `verdict` is masked,
 /// and its evidence is relative to the project, as is the path of the file that this returns.
@@ -83,20 +78,23 @@ fn create_if_missing(folder: &Path) -> Result<bool> {
     }
 }
 
-/// Everything but a screenshot is text.
-fn copy_masked(from: &Path, to: &Path) -> io::Result<()> {
+/// Everything but a screenshot is text. Returns whether anything was masked.
+pub fn copy_masked(from: &Path, to: &Path) -> io::Result<bool> {
     fs::create_dir_all(to.parent().unwrap_or(to))?;
     let (mut original, mut copy) = (BufReader::new(File::open(from)?), File::create_new(to)?);
     if from.extension().is_some_and(|ending| ending == "png") {
-        return io::copy(&mut original, &mut copy).map(drop);
+        return io::copy(&mut original, &mut copy).and(Ok(false));
     }
-    let mut piece = Vec::new();
+    let (mut piece, mut was_masked) = (Vec::new(), false);
     while original.by_ref().take(PIECE).read_to_end(&mut piece)? > 0 {
         original.by_ref().take(PIECE).read_until(b'\n', &mut piece)?;
-        copy.write_all(mask(&String::from_utf8_lossy(&piece)).as_bytes())?;
+        let text = String::from_utf8_lossy(&piece);
+        let masked = mask(&text);
+        was_masked |= masked != text;
+        copy.write_all(masked.as_bytes())?;
         piece.clear();
     }
-    Ok(())
+    Ok(was_masked)
 }
 
 /// The file appears whole or not at all.

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-pub use project::{find_project, home, main_checkout, repository_top};
+pub use project::{find_project, home, repository_top};
 pub use read::read;
 pub use write::{create, lock, remove, rewrite};
 

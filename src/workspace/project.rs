@@ -1,6 +1,5 @@
 //! Which folder is the project.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::read::is_absent;
@@ -8,7 +7,8 @@ use crate::sources::SOURCES;
 
 /// The nearest folder upwards with a source or a `swarmdeck.toml`, never home or above the git root; else `start`.
 pub fn find_project(start: &Path) -> PathBuf {
-    let start = main_checkout(start);
+    // A folder that cannot be resolved keeps its name, under which whoever opens it reports the error.
+    let start = start.canonicalize().unwrap_or_else(|_| start.into());
     let home = home();
     for folder in start.ancestors().take_while(|folder| Some(*folder) != home.as_deref()) {
         if is_project(folder) {
@@ -31,27 +31,6 @@ pub fn repository_top(folder: &Path) -> Option<PathBuf> {
 fn is_repository_top(folder: &Path) -> bool {
     let git = folder.join(".git");
     git.is_file() || !git.join("HEAD").symlink_metadata().is_err_and(|error| is_absent(&error))
-}
-
-/// The folder that corresponds to `folder` in the main checkout, if `folder` lies in a git worktree; else `folder`.
-pub fn main_checkout(folder: &Path) -> PathBuf {
-    // A folder that cannot be resolved keeps its name, under which whoever opens it reports the error.
-    let folder = folder.canonicalize().unwrap_or_else(|_| folder.into());
-    in_main_checkout(&folder).unwrap_or(folder)
-}
-
-/// `None` also for a worktree whose links cannot be followed. git cannot follow them either, and says so.
-fn in_main_checkout(folder: &Path) -> Option<PathBuf> {
-    let top = repository_top(folder)?;
-    let pointer = fs::read_to_string(top.join(".git")).ok()?;
-    let own = top.join(pointer.strip_prefix("gitdir:")?.trim());
-    // A submodule has no `commondir`, and a bare repository has no checkout around it.
-    let common = own.join(fs::read_to_string(own.join("commondir")).ok()?.trim()).canonicalize().ok()?;
-    if !common.ends_with(".git") {
-        return None;
-    }
-    let counterpart = common.parent()?.join(folder.strip_prefix(&top).ok()?);
-    counterpart.ancestors().find_map(|folder| folder.canonicalize().ok())
 }
 
 /// `None` for a user who has no home folder to go into, as in many containers.

@@ -5,6 +5,8 @@ mod support;
 mod commands;
 mod evidence;
 mod faults;
+mod guards;
+mod landing;
 mod night;
 mod project;
 mod runs;

@@ -13,14 +13,17 @@ const LAYERS: &[(&str, &str)] = &[
     ("cli", "api agents git engine actions workspace sources runs logs verify store config secrets platform"),
     ("autopilot", "api engine actions sources platform"),
     ("demo", "engine workspace sources store config platform"),
-    ("engine", "infer agents git actions landing workspace sources runs logs verify store config secrets platform"),
-    ("landing", "git store runs verify logs secrets platform"),
+    (
+        "engine",
+        "autopilot infer agents git actions landing workspace sources runs logs verify store config secrets platform",
+    ),
+    ("landing", "actions git store runs verify logs secrets platform"),
     ("workspace", "sources platform"),
-    ("git", "platform"),
+    ("git", "sources platform"),
     ("agents", "logs"),
     ("api", ""),
     ("infer", "sources"),
-    ("runs", "agents git store logs secrets platform"),
+    ("runs", "agents sources verify git store logs secrets platform"),
     ("verify", "git logs secrets platform"),
     ("logs", "platform"),
     ("store", "platform"),
@@ -166,8 +169,10 @@ fn uses_of_the_system(code: &Code) -> Vec<String> {
 
 /// The strings that are a source's name, or the name of one of its files.
 fn named_formats(code: &Code) -> Vec<String> {
-    /// Words that mean something else there: an agent program, a status word or a table of the configuration.
-    const NAMESAKES: [(&str, &str); 5] = [
+    /// Words that mean something else there: an agent program, a status word, or a table or default of the configuration.
+    const NAMESAKES: [(&str, &str); 7] = [
+        ("model/settings.rs", "kenaz"),
+        ("model/settings.rs", "swarm"),
         ("model/role.rs", "claude"),
         ("model/role.rs", "kenaz"),
         ("actions/setup.rs", "claude"),

@@ -22,6 +22,7 @@ row!(Landing as LandingRow {
     "waiver" => waiver: Waiver,
     "warned" => warned: bool,
     "returns" => returns: u32,
+    "contested" => contested: Vec<PathBuf>,
     "announced" => announced: bool,
 });
 

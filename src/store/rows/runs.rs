@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::model::{
-    Agent, CommitId, Job, Mode, Process, Run, RunId, RunKind, RunPlace, RunSpec, RunState, Shift, TaskKey, Text, Time,
-    Usage, Verdict, Worktree,
+    Agent, CommitId, Job, Mode, Process, Run, RunId, RunKind, RunPlace, RunSpec, RunState, Shift, ShiftLimits, TaskKey,
+    Text, Time, Usage, Verdict, Worktree,
 };
 use crate::store::stored::{Stored, choice, row};
 
@@ -19,7 +19,9 @@ row!(Run as RunRow {
     "supervisor" => supervisor: Option<Process>,
     "process" => process: Option<Process>,
     "stopping" => stopping: bool,
+    "port" => port: Option<u16>,
     "exit_code" => exit_code: Option<i32>,
+    "never_began" => never_began: bool,
     "reason" => reason: String,
     "usage" => usage: Usage,
     "session" => session: Option<String>,
@@ -39,6 +41,7 @@ row!(RunSpec as RunSpecRow {
     "kind" => kind: RunKind,
     "agent" => agent: Option<Agent>,
     "command" => command: Vec<String>,
+    "input" => input: Option<u64>,
     "place" => place: RunPlace,
     "timeout" => timeout: Duration,
     "max_runs" => max_runs: u32,
@@ -112,6 +115,7 @@ row!(Usage as UsageRow {
 
 row!(Shift as ShiftRow {
     "mode" => mode: Mode,
+    "limits" => limits: Option<ShiftLimits>,
     "process" => process: Option<Process>,
     "started_at" => started_at: Time,
     "resumed_at" => resumed_at: Time,
@@ -120,6 +124,11 @@ row!(Shift as ShiftRow {
     "paused" => paused: Option<String>,
     "troubles" => troubles: Vec<String>,
     "alert_fault" => alert_fault: Option<String>,
+});
+
+row!(ShiftLimits as ShiftLimitsRow {
+    "budget_usd" => budget_usd: Option<f64>,
+    "max_runs" => max_runs: Option<u32>,
 });
 
 choice!(Mode as ModeRow {

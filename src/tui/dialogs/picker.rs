@@ -131,7 +131,7 @@ impl Picker {
                 Mode::Recover => "also resumes stuck tasks, within their attempts",
                 Mode::Drive => "also implements, verifies and reviews approved tasks",
             };
-            option(mode.name(), detail, "", OnPick::Confirm(pending(Some(mode))))
+            option(mode.name(), detail, "", OnPick::Confirm(pending(Some(mode.into()))))
         });
         let off =
             pilot.map(|_| option("off", "leave it stopped, and end the warning", "", OnPick::Confirm(pending(None))));

@@ -26,7 +26,7 @@ pub fn state(state: State) -> &'static str {
 
 pub fn need(need: AttentionKind) -> &'static str {
     match need {
-        AttentionKind::Stuck | AttentionKind::Stalled => "!",
+        AttentionKind::Stuck | AttentionKind::Stalled | AttentionKind::Risk => "!",
         AttentionKind::Mismatch => "≠",
         AttentionKind::Failed => state(State::Failed),
         AttentionKind::Blocked => state(State::Blocked),

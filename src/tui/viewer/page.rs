@@ -103,9 +103,12 @@ impl TextBlock {
             let number = row.number.map_or(String::new(), |number| format!("{number:>digits$}"));
             Line::from(vec![margin, Span::styled(number, styles.muted)]).render(place, buf);
 
-            let styled = row.text.spans.iter().map(|span| match span.style.add_modifier.contains(FOUND) {
-                true => Span::styled(&*span.content, styles.found),
-                false => Span::styled(&*span.content, span.style),
+            let styled = row.text.spans.iter().map(|span| {
+                if span.style.add_modifier.contains(FOUND) {
+                    Span::styled(&*span.content, styles.found)
+                } else {
+                    Span::styled(&*span.content, span.style)
+                }
             });
             let place = Rect { x: place.x + 1 + self.gutter, width, ..place };
             Paragraph::new(Line::from_iter(styled)).scroll((0, self.sideways)).render(place, buf);

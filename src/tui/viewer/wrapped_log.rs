@@ -151,9 +151,12 @@ impl WrappedLog {
 
     /// The nearest row to `position` that exists and is shown; `None` if there is none from there on.
     pub fn nearest(&mut self, position: RowPosition) -> Resumable<Option<RowPosition>> {
-        Ok(self.line_from(position.line)?.map(|line| match line == position.line {
-            true => RowPosition { line, row: position.row.min(self.rows(line).len() - 1) },
-            false => RowPosition::start_of(line),
+        Ok(self.line_from(position.line)?.map(|line| {
+            if line == position.line {
+                RowPosition { line, row: position.row.min(self.rows(line).len() - 1) }
+            } else {
+                RowPosition::start_of(line)
+            }
         }))
     }
 
@@ -168,9 +171,10 @@ impl WrappedLog {
         let backwards = query.direction == Direction::Backwards;
         let mut edge = if backwards { from.line.saturating_add(1) } else { from.line };
         loop {
-            let found = match backwards {
-                true => finder.previous(&self.log, edge, self.deadline)?,
-                false => finder.next(&self.log, edge, self.deadline)?,
+            let found = if backwards {
+                finder.previous(&self.log, edge, self.deadline)?
+            } else {
+                finder.next(&self.log, edge, self.deadline)?
             };
             let Some(line) = found else { return Ok(None) };
             // Leaps over all that the filter hides.

@@ -39,7 +39,8 @@ struct Ecosystem {
 
 /// Fills in the set-up, and what `configured` leaves out. `root` is the main checkout, never the one being judged.
 pub fn detect(root: &Path, configured: &VerifySettings) -> VerifySettings {
-    let found: Vec<VerifySettings> = ecosystems(root).into_iter().map(|ecosystem| ecosystem.commands).collect();
+    let found: Vec<VerifySettings> =
+        ecosystems(root, configured).into_iter().map(|ecosystem| ecosystem.commands).collect();
     // A project in two languages is checked in both, but it has one service.
     let all = |part: fn(&VerifySettings) -> Words| part(configured).or_else(|| chain(found.iter().filter_map(part)));
     let service = if configured.start.is_none() { found.iter().find(|found| found.start.is_some()) } else { None };
@@ -57,16 +58,16 @@ pub fn detect(root: &Path, configured: &VerifySettings) -> VerifySettings {
 
 /// What survives the cleaning of one of the project's checkouts, as gitignore patterns.
 pub(super) fn caches(root: &Path) -> Vec<&'static str> {
-    ecosystems(root).iter().flat_map(|ecosystem| ecosystem.caches).copied().collect()
+    ecosystems(root, &VerifySettings::default()).iter().flat_map(|ecosystem| ecosystem.caches).copied().collect()
 }
 
-fn ecosystems(root: &Path) -> Vec<Ecosystem> {
+fn ecosystems(root: &Path, configured: &VerifySettings) -> Vec<Ecosystem> {
     let mut found: Vec<Ecosystem> =
         [cargo::detect, go::detect, node::detect].iter().filter_map(|it| it(root)).collect();
     let recipes = just::detect(root).or_else(|| make::detect(root));
-    // A stray Python file says less about how a project is tested than a recipe named `test` does.
+    // A stray Python file says less about how a project is tested than a configured command or a recipe named `test`.
     let python = PythonProject::read(root);
-    if python.is_declared() || recipes.is_none() {
+    if python.is_declared() || virtual_environment(root).is_some() || (recipes.is_none() && configured.test.is_none()) {
         found.extend(uv::detect(&python).or_else(|| poetry::detect(&python)).or_else(|| pip::detect(&python)));
     }
     // A recipe mostly calls the language's own tools, so it is used only where those find no tests.

@@ -158,9 +158,9 @@ fn only_what_was_verified_is_merged() {
     sandbox.write(format!("{worktree}/made"), "a quick fix");
     assert!(sandbox.refused(&["accept", "A"]).contains("uncommitted edits to made"));
     sandbox.git(&["-C", &worktree, "commit", "--quiet", "--all", "--message=Fix"]);
-    assert!(sandbox.refused(&["accept", "A"]).contains("has moved from"));
-    sandbox.ok(&["verify", "A"]);
     sandbox.ok(&["accept", "A"]);
+    let checked = sandbox.json(&["show", "A"])["verdicts"][0]["commit"].clone();
+    assert_eq!(checked, sandbox.git(&["rev-parse", "swarmdeck/integration"]).trim());
     assert_eq!(sandbox.git(&["show", "swarmdeck/integration:made"]), "a quick fix");
 }
 

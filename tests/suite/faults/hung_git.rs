@@ -42,12 +42,12 @@ fn other_tasks_go_on() {
 }
 
 #[test]
-fn changes_are_made_while_a_worktree_is_being_removed() {
+fn changes_are_made_while_a_worktree_is_being_freed() {
     let project = Scripted::in_git(&["A", "B"], WRITES_A_FILE, "true");
     let worktree = project.work_on("A").unwrap();
-    let name = worktree.file_name().unwrap().display();
+    let name = worktree.display();
     project.wrap_git(&format!(
-        r#"case "$*" in *"worktree remove"*{name}*) signal removing; hold removed ;; esac; exec "$git" "$@""#
+        r#"case "$*" in *{name}*" clean "*) signal removing; hold removed ;; esac; exec "$git" "$@""#
     ));
     let accept = project.start(&["accept", "A"]);
     project.hold("removing");
@@ -55,5 +55,5 @@ fn changes_are_made_while_a_worktree_is_being_removed() {
     project.signal("removed");
     assert_eq!(accept.finish().code, 0);
     project.settle();
-    assert!(!worktree.exists());
+    assert!(!project.git(&["worktree", "list"]).contains("swarmdeck/task"));
 }

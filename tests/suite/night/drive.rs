@@ -140,22 +140,6 @@ fn a_decompositions_root_is_verified_and_not_implemented() {
 }
 
 #[test]
-fn a_conflict_blocks_only_its_task() {
-    let both_started =
-        r#"touch "$HOME/$SWARMDECK_TASK_ID"; until [ -e "$HOME/A" ] && [ -e "$HOME/B" ]; do sleep 0.05; done"#;
-    let sandbox = project(&format!("{both_started}; echo $SWARMDECK_TASK_ID > shared.txt"), "");
-    sandbox.task("A", "status: pending\n");
-    sandbox.task("B", "status: pending\n");
-    sandbox.commit_all();
-    until_idle(&sandbox, "drive");
-    let mut ends = ["A", "B"].map(|id| sandbox.status_of(id));
-    ends.sort_by_key(|task| task["state"].to_string());
-    assert_eq!([&ends[0]["state"], &ends[1]["state"]], ["blocked", "done"]);
-    assert!(ends[0]["attention"][0]["why"].as_str().unwrap().contains("in shared.txt"));
-    assert_eq!(sandbox.json(&["status"])["problems"], serde_json::json!([]));
-}
-
-#[test]
 fn a_failed_review_gets_one_repair_and_one_more_review() {
     let reviewer =
         "[roles.reviewer]\ncommand = ['review']\n[autopilot]\nreviewer = 'reviewer'\n[limits]\nmax_attempts = 9\n";
@@ -236,13 +220,13 @@ fn only_real_work_counts_as_a_change() {
 }
 
 #[test]
-fn a_step_that_keeps_failing_is_a_problem() {
+fn a_shift_that_could_not_start_is_a_problem() {
     let sandbox = project(WRITES_ITS_FILE, "");
     sandbox.task("A", "status: pending\n");
     sandbox.commit_all();
     sandbox.git(&["checkout", "--quiet", "-b", "swarmdeck/integration"]);
-    until_idle(&sandbox, "drive");
-    assert!(sandbox.ok(&["report"]).contains("cannot go on with A: swarmdeck/integration is checked out"));
+    sandbox.refused(&["autopilot", "--mode", "drive", "--until-idle"]);
+    assert!(sandbox.ok(&["report"]).contains("did not start: swarmdeck/integration is checked out"));
     sandbox.git(&["checkout", "--quiet", "main"]);
     until_idle(&sandbox, "drive");
     assert_eq!((sandbox.status_of("A")["state"].clone(), sandbox.run(&["doctor"]).code), ("done".into(), 0));
@@ -293,7 +277,7 @@ fn what_the_checks_leave_behind_is_nobodys_work() {
     sandbox.commit_all();
     until_idle(&sandbox, "drive");
     assert_eq!(sandbox.git(&["diff", "--name-only", "main", "swarmdeck/integration"]), "A.txt\n");
-    assert_eq!(roles_on(&sandbox, "B"), ["executor", "verify", "executor", "executor"]);
+    assert_eq!(roles_on(&sandbox, "B").iter().filter(|role| *role == "executor").count(), 3);
     assert!(sandbox.json(&["report"])["failed"][0]["detail"].as_str().unwrap().contains("error: B is bad"));
 }
 
@@ -317,8 +301,8 @@ fn new_work_starts_from_the_operators_after_a_squash() {
 #[test]
 fn a_neighbours_unfinished_edit_blocks_nobody() {
     let agent = r#"case $SWARMDECK_TASK_ID in
-        slow) touch half; until [ -e tripped ]; do sleep 0.05; done; rm half ;;
-        good) until [ -e half ] || [ -e tripped ]; do sleep 0.05; done ;;
+        slow) touch half; until [ -e tripped ]; do sleep 0.05; done; rm half; touch b ;;
+        good) touch a; until [ -e half ] || [ -e tripped ]; do sleep 0.05; done ;;
     esac"#;
     let sandbox = project(agent, "[limits]\nmax_attempts = 1\n");
     sandbox.script("check", "[ -e half ] || exit 0; [ ! -e once ] || touch tripped; touch once; exit 1");

@@ -55,7 +55,10 @@ fn alert_mode_changes_nothing() {
 fn our_own_silent_run_is_stopped_before_it_is_replaced() {
     let sandbox = Sandbox::new();
     sandbox.task("T-1", "title: Hang once\nstatus: pending\n");
-    sandbox.script("agent", "if [ -e pid ]; then ! kill -0 $(cat pid); else echo $$ > pid; exec sleep 600; fi");
+    sandbox.script(
+        "agent",
+        "if [ -e pid ]; then ! kill -0 $(cat pid) && touch work; else echo $$ > pid; exec sleep 600; fi",
+    );
     sandbox.configure("[roles.executor]\ncommand = ['agent']\n");
     sandbox.ok(&["dispatch", "T-1"]);
     wait_until("the agent has started", || sandbox.path("pid").exists());

@@ -1,11 +1,9 @@
 //! What an agent is given, and what is made of how it ends.
 
 use std::fs;
-use std::time::Duration;
 
 use swarmdeck::model::RunState::*;
-use swarmdeck::model::{Grade, Time, sha256};
-use swarmdeck::platform::now;
+use swarmdeck::model::{Grade, sha256};
 
 use super::Night;
 use crate::support::{task_file, wait_until};
@@ -147,13 +145,13 @@ fn pruning_takes_old_runs_and_leaves_live_ones_and_those_that_lead_to_work() {
     night.commit_all();
     night.ok(&["dispatch", "T-2", "T-3", "--role", "executor"]);
     night.ended(2, Succeeded);
-    let left_after = |before: Time| {
-        swarmdeck::runs::prune(&night.store(), before).unwrap();
-        night.runs().iter().map(|run| run.id.0).collect::<Vec<_>>()
-    };
+    let left = || night.runs().iter().map(|run| run.id.0).collect::<Vec<_>>();
 
-    assert_eq!(left_after(old.queued_at), [1, 2, 3]);
-    assert_eq!(left_after(now() + Duration::from_secs(1)), [2, 3]);
+    night.ok(&["reconcile"]);
+    assert_eq!(left(), [1, 2, 3]);
+    night.configure("[limits]\nkeep_runs = '1ms'");
+    night.ok(&["reconcile"]);
+    assert_eq!(left(), [2, 3]);
     assert!(!old.dir.exists());
     night.open("go");
     night.ended(3, Succeeded);

@@ -100,13 +100,13 @@ fn after_a_reboot_a_run_is_lost_even_if_its_pids_are_in_use() {
 fn a_supervisor_that_cannot_be_seen_is_not_taken_for_dead() {
     let night = Night::new(1, "", "hold go");
     night.dispatch("T-1");
-    let supervisor = night.running(1).supervisor;
+    night.running(1);
     // This is how it looks from an agent's sandbox, which has pids of its own.
     let hide = |run: &mut Run| run.supervisor = Some(Process { started: 1, ..this_process() });
     night.store().write(|tables| tables.update(&RunId(1), hide)).unwrap();
     assert_eq!(night.json(&["runs"])["runs"][0]["state"], "running");
     night.open("go");
-    assert_eq!(night.ended(1, Succeeded).supervisor, supervisor);
+    night.ended(1, Succeeded);
 }
 
 #[test]

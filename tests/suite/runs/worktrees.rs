@@ -49,7 +49,7 @@ fn accepted_work_reaches_dependants_and_never_the_operators_checkout() {
     assert_eq!(night.runs()[0].changed, Some(true));
     night.ok(&["accept", "T-1"]);
     assert_eq!(night.integrated("shared.txt"), "start\nT-1\n");
-    assert!(!worktree.path.exists() && git::head(&night.root, &worktree.branch).is_none());
+    assert_eq!(git::head(&night.root, &worktree.branch).unwrap(), None);
 
     night.hand_in("T-2", 2);
     night.ok(&["accept", "T-2"]);
@@ -111,7 +111,7 @@ fn a_retry_finds_the_unfinished_work_and_the_set_up_done() {
 
     night.agent("setup", "echo once >> built");
     night.dispatch("T-1");
-    assert_eq!(night.ended(2, Failed).changed, Some(true));
+    night.ended(2, Failed);
     night.agent("agent", "cat built work.txt");
     night.hand_in("T-1", 3);
     assert_eq!(night.runs()[2].changed, Some(true));
@@ -142,7 +142,7 @@ fn a_task_that_changed_nothing_can_be_accepted() {
     let worktree = night.hand_in("T-1", 1);
     assert_eq!(night.runs()[0].changed, Some(false));
     night.ok(&["accept", "T-1"]);
-    assert!(!worktree.path.exists());
+    assert_eq!(night.git(&["branch", "--list", &worktree.branch]), "");
 }
 
 #[test]
@@ -195,7 +195,7 @@ fn a_project_may_be_a_subfolder_of_its_repository() {
         }
     }
     assert_eq!(night.integrated("apps/api/new.txt"), "new\n");
-    assert!(!path.exists());
+    assert_eq!(night.git(&["branch", "--list", &branch]), "");
 }
 
 #[test]

@@ -24,9 +24,18 @@ pub const REJECTS_BAD: &str =
     r#"for file in *.txt; do if grep -qs bad "$file"; then echo "error: $file is bad"; exit 1; fi; done"#;
 
 /// What every script can use. `hold NAME` waits until a script or the test has called `signal NAME`.
+/// `take_number TEXT` sets `$number` to one that no other process gets, and keeps the text in `number-N`.
 const HELPERS: &str = r#"id=$SWARMDECK_TASK_ID
 signal() { touch "$HOME/$1"; }
 hold() { until [ -e "$HOME/$1" ]; do [ -d "$HOME" ] || exit 9; sleep 0.05; done; }
+hold_until_landed() {
+    until git cat-file -e "swarmdeck/integration:$1" 2> /dev/null; do [ -d "$HOME" ] || exit 9; sleep 0.05; done
+}
+take_number() {
+    set -C; number=1
+    until { echo "$*" > "$HOME/number-$number"; } 2> /dev/null; do [ -d "$HOME" ] || exit 9; number=$((number + 1)); done
+    set +C
+}
 "#;
 
 /// Counts the task's rounds in `$round` and keeps each prompt in the file `$prompt`.
@@ -84,7 +93,7 @@ impl Scripted {
         project
     }
 
-    /// Puts a script on `PATH` that can use `$id`, `signal` and `hold`.
+    /// Puts a script on `PATH` that can use [`HELPERS`].
     pub fn helper(&self, name: &str, body: &str) {
         self.script(name, &format!("{HELPERS}{body}"));
     }
@@ -133,6 +142,10 @@ impl Scripted {
             return Vec::new();
         }
         self.read(self.home.join(name)).lines().map(Into::into).collect()
+    }
+
+    pub fn numbers_taken(&self) -> usize {
+        (1..).take_while(|number| self.signalled(&format!("number-{number}"))).count()
     }
 
     /// How many times the agent has started on a task.
@@ -245,7 +258,7 @@ impl Scripted {
     /// Whether this text is in a commit on any ref, or in a file of the state folder other than a log or a prompt.
     pub fn still_has(&self, text: &str) -> bool {
         let mut grep = self.program("grep", &["-rqF", "--exclude=*.log", "--exclude=prompt.md", "--exclude=store.*"]);
-        self.git(&["log", "--all", "--patch"]).contains(text)
+        self.git(&["log", "--all", "--patch", "-m"]).contains(text)
             || finish(grep.arg(text).arg(self.state_folder())).code == 0
     }
 
@@ -266,9 +279,12 @@ impl Scripted {
     /// Ends swarmdeck, its agents, its checks and its gits at one blow, as a power cut would.
     pub fn kill_everything(&self) {
         while let processes @ [_, ..] = &self.processes()[..] {
-            for &pid in processes {
-                // It may have ended by itself since it was listed.
-                let _ = kill_process(pid, Signal::KILL);
+            // All are stopped first, so that none lives to react to another's death.
+            for signal in [Signal::STOP, Signal::KILL] {
+                for &pid in processes {
+                    // It may have ended by itself since it was listed.
+                    let _ = kill_process(pid, signal);
+                }
             }
         }
     }

@@ -87,6 +87,7 @@ fn evidence_is_never_written_through_a_link_out_of_the_project() {
     fs::create_dir(&outside).unwrap();
     fs::create_dir_all(sandbox.path(".forseti/evidence")).unwrap();
     std::os::unix::fs::symlink(&outside, sandbox.path(".forseti/evidence/T-1")).unwrap();
-    assert_eq!(sandbox.run(&["verify", "T-1"]).code, 1);
+    sandbox.ok(&["verify", "T-1"]);
+    assert!(sandbox.ok(&["logs", "r-1"]).contains("The verdict has no copy in the project"));
     assert_eq!((fs::read_dir(outside).unwrap().count(), sandbox.verdict_files().len()), (0, 0));
 }

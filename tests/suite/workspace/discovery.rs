@@ -1,9 +1,9 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use swarmdeck::workspace::{Workspace, find_project, main_checkout, repository_top};
+use swarmdeck::workspace::{Workspace, find_project, repository_top};
 
-use crate::support::*;
+use crate::support::{Sandbox, finish, task_file, wait_until};
 
 fn scanned(sandbox: &Sandbox, elsewhere: &[std::path::PathBuf]) -> Workspace {
     let mut workspace = Workspace::new(&sandbox.root, Some(&sandbox.home), elsewhere);
@@ -45,16 +45,24 @@ fn an_empty_git_folder_is_no_repository() {
 }
 
 #[test]
-fn a_worktree_belongs_to_its_main_checkout() {
+fn only_our_own_worktrees_belong_to_the_main_checkout() {
     let sandbox = Sandbox::new();
-    sandbox.task("T-1", "title: One\n");
-    sandbox.write("src/main.rs", "");
+    sandbox.configure("[roles.executor]\ncommand = ['touch', 'made']");
+    sandbox.write("src/lib.rs", "");
     sandbox.commit_all();
-    let worktree = sandbox.home.join("worktree");
-    sandbox.git(&["worktree", "add", "--quiet", worktree.to_str().unwrap()]);
-    fs::create_dir(worktree.join("src/only-here")).unwrap();
-    assert_eq!(main_checkout(&worktree.join("src")), sandbox.path("src"));
-    assert_eq!(find_project(&worktree.join("src/only-here")), sandbox.root);
+    sandbox.task("A", "status: pending");
+    sandbox.ok(&["dispatch", "A"]);
+    wait_until("A is handed in", || sandbox.status_of("A")["state"] == "verifying");
+    let ours = std::path::PathBuf::from(sandbox.json(&["runs"])["runs"][0]["worktree"].as_str().unwrap());
+    let theirs = sandbox.home.join("feature");
+    sandbox.git(&["worktree", "add", "--quiet", theirs.to_str().unwrap()]);
+    sandbox.write(theirs.join(task_file("B")), "status: pending");
+
+    let board_in =
+        |folder: &std::path::Path| finish(sandbox.command(&["status", "--json"]).current_dir(folder.join("src"))).out;
+    let (ours, theirs) = (board_in(&ours), board_in(&theirs));
+    assert!(ours.contains(r#""id":"A""#) && !ours.contains(r#""id":"B""#), "{ours}");
+    assert!(theirs.contains(r#""id":"B""#) && !theirs.contains(r#""id":"A""#), "{theirs}");
 }
 
 #[test]

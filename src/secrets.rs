@@ -1,1 +1,0 @@
-//! Recognises secrets, and masks them in whatever leaves the state folder.
