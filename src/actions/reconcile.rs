@@ -108,8 +108,13 @@ impl ProposalBuilder<'_> {
         // An agent that marks its own task done has only handed it in, if nobody is there to see or its branch is unmerged.
         let claimed =
             task.state == State::Done && (run.spec.unattended || run.worktree.is_some()) && !run.state.is_live();
-        let current =
-            (task.state == State::Running || claimed) && task.own_round().is_some_and(|round| round.id == run.id);
+        // Its file has been put back to a copy from before the dispatch, as by `git stash`.
+        let reverted = task.state == State::Queued
+            && task.history().overwritten
+            && !run.state.is_live()
+            && !task.tried_since(run.queued_at);
+        let current = (task.state == State::Running || claimed || reverted)
+            && task.own_round().is_some_and(|round| round.id == run.id);
         if current && (claimed || run.started_at.is_some() && run.state != RunState::Lost) {
             change.go(Move::Begin)?;
         }
@@ -117,6 +122,11 @@ impl ProposalBuilder<'_> {
         // The agent may stand by its work against a guard, and the operator then decides.
         let is_rework = matches!(run.spec.job, Job::Attempt { is_free: true, .. });
         match run.state {
+            // In an old copy of a landed task's file, our note would pass for a sign that it was reopened.
+            RunState::Succeeded
+                if task.landing().is_some()
+                    && task.declared().state == State::Queued
+                    && task.state != State::Queued => {}
             RunState::Succeeded if run.spec.kind == RunKind::Verify => {
                 self.add_note(&mut change, &run.verdict.as_ref().map(Verdict::note).unwrap_or_default());
             }
@@ -125,7 +135,10 @@ impl ProposalBuilder<'_> {
             _ if !current => {}
             RunState::Succeeded if run.changed_nothing() && run.spec.unattended && !is_rework => {
                 change.go(Move::Fail)?;
-                change.because(format!("{} run {} claimed success but changed nothing", run.spec.role, run.id));
+                let failure = task.history().verdicts.first().filter(|verdict| verdict.grade == Grade::Fail);
+                let failure = failure.map(|failure| format!("; before that, {}", failure.why())).unwrap_or_default();
+                change
+                    .because(format!("{} run {} claimed success but changed nothing{failure}", run.spec.role, run.id));
             }
             RunState::Succeeded => change.go(Move::HandIn)?,
             RunState::Stopped if run.started_at.is_none() && !run.spec.unattended => change.requeue()?,

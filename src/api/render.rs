@@ -32,6 +32,11 @@ impl Report {
         let spends = |spends: &[Spend]| spends.iter().map(Spend::to_string).collect::<Vec<_>>();
         let total = if self.total.runs > 0 { Some(self.total.to_string()) } else { None };
         let events = self.timeline.iter().map(|event| format!("{} {}: {}", event.at.clock(), event.actor, event.what));
+        let how_to_merge = |branch| match (&self.merge_warning, &self.base) {
+            (Some(warning), _) => format!("Do not merge {branch} now: {warning}"),
+            (None, Some(base)) => format!("On {base}: git merge {branch}"),
+            (None, None) => format!("git merge {branch}"),
+        };
         let mut sections: Vec<(_, Vec<String>)> = vec![
             ("Needs a decision", items(&self.decisions)),
             ("Done", items(&self.done)),
@@ -43,7 +48,7 @@ impl Report {
             ),
             ("Failed", items(&self.failed)),
             ("Resumed", items(&self.resumed)),
-            ("To merge", Vec::from_iter(self.branch.map(|branch| format!("git merge {branch}")))),
+            ("To merge", Vec::from_iter(self.branch.map(how_to_merge))),
             ("Time and cost by role", spends(&self.roles).into_iter().chain(total).collect()),
             ("Time and cost by task", spends(&self.tasks)),
             ("Timeline", events.collect()),

@@ -1,12 +1,13 @@
 //! The morning report: what needs a decision first, then what happened and on what evidence.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 
 use crate::model::{
-    AttentionKind, Concern, Grade, INTEGRATION_BRANCH, JournalOutcome, Landing, LandingState, Method, RecordedVerdict,
-    Run, RunKind, Snapshot, State, TaskKey, TaskView, Text, Time,
+    AttentionKind, Concern, DISPLACE, Grade, INTEGRATION_BRANCH, JournalOutcome, Landing, LandingState, Method,
+    RecordedVerdict, Run, RunKind, Snapshot, State, TaskKey, TaskView, Text, Time, some_of,
 };
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -33,6 +34,10 @@ pub struct Report {
     pub timeline: Vec<TimelineEvent>,
     /// The branch that holds the accepted work, if there is any.
     pub branch: Option<&'static str>,
+    /// The operator's branch that it is built on.
+    pub base: Option<String>,
+    /// Why it should not be merged as it stands.
+    pub merge_warning: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -88,6 +93,13 @@ impl Report {
         let reviewed = reviewed_downstream(snapshot);
         let is_on_branch = |landing: &Landing| landing.state == LandingState::Landed;
         report.branch = snapshot.landings.values().any(|landing| is_on_branch(landing)).then_some(INTEGRATION_BRANCH);
+        report.base.clone_from(&snapshot.integration.base_branch);
+        let is_leaving = |landing: &&Arc<Landing>| {
+            landing.commit.is_some()
+                && (!is_on_branch(landing) || snapshot.task(&landing.task).is_some_and(TaskView::is_turned_down))
+        };
+        let leaving = some_of(snapshot.landings.values().filter(is_leaving).map(|landing| landing.task.id()));
+        report.merge_warning = (!leaving.is_empty()).then(|| format!("the work of {leaving} has yet to leave it"));
         for (at, entry) in snapshot.tasks.iter().enumerate() {
             // A board without timestamps cannot say when a task changed, only when any might have.
             let changed = entry
@@ -109,6 +121,10 @@ impl Report {
             evidence: None,
             flags: Vec::new(),
         };
+        for landing in snapshot.landings.values().filter(|it| is_on_branch(it) && snapshot.task(&it.task).is_none()) {
+            let item = plain(landing.task.id(), &landing.title, "landed, and its task has since gone".into());
+            report.done.push(ReportItem { flags: landing.concerns.clone(), ..item });
+        }
         let plans =
             snapshot.pending_documents().map(|plan| plain(&plan.id, &plan.title, "approval: a plan is waiting".into()));
         let problems = snapshot.problems.iter().map(|problem| plain("problem", "", problem.to_string()));
@@ -132,6 +148,9 @@ impl Report {
                 actor: entry.actor.to_string(),
                 what: format!("{}{why}{outcome}", entry.summary),
             });
+            if entry.action == DISPLACE {
+                report.decisions.push(plain("branch", "", format!("{}{why}", entry.summary)));
+            }
             if entry.action != "resume" || entry.outcome != JournalOutcome::Done {
                 continue;
             }
@@ -195,6 +214,9 @@ impl Report {
             }
             (State::Verifying, None) if task.landing().is_none() => {
                 self.claimed.push(item("handed in, with no verdict yet".into(), None))
+            }
+            (State::Verifying, _) if task.landing().is_some_and(Landing::is_under_way) => {
+                self.claimed.push(item("in the merge queue".into(), None))
             }
             _ => {}
         }

@@ -106,7 +106,23 @@ fn cannot_begin(snapshot: &Snapshot, shift: &Shift) -> Option<String> {
     let mut is_repeat = |run: &&Arc<Run>| {
         !seen.insert(digest(&run.reason)) | !seen.insert(digest(run.spec.subject().unwrap_or_default()))
     };
-    failed.into_iter().find(&mut is_repeat).map(|run| run.reason.clone())
+    let is_one_tasks =
+        |run: &&Arc<Run>| run.spec.task().and_then(|key| snapshot.task(key)).is_some_and(has_been_worked_on);
+    failed.filter(|run| !is_one_tasks(run)).find(&mut is_repeat).map(|run| run.reason.clone())
+}
+
+/// An agent has been in its worktree, so if a round cannot begin there, that says nothing about other tasks.
+fn has_been_worked_on(task: &TaskView) -> bool {
+    let has_begun = |run: &Run| run.worktree.is_some() && run.started_at.is_some() && !run.never_began;
+    task.history().runs.iter().any(|run| run.spec.is_attempt() && has_begun(run))
+}
+
+/// Why this one task cannot go on, if its last two rounds have failed before their agent started.
+pub(super) fn cannot_resume(task: &TaskView) -> Option<&str> {
+    let is_recent = |run: &&Arc<Run>| run.spec.is_attempt() && Some(run.queued_at) >= task.local().renewed;
+    let mut failed = task.history().runs.iter().rev().filter(is_recent).take_while(|run| run.never_began);
+    let (last, _) = (failed.next()?, failed.next()?);
+    has_been_worked_on(task).then_some(&last.reason)
 }
 
 /// The streak ends with any verdict that is not a failure, and starts afresh when the operator steps in.

@@ -4,7 +4,7 @@
 
 use std::cmp::Reverse;
 
-use super::limits::{Capacity, Pause, pause, was_disturbed};
+use super::limits::{Capacity, Pause, cannot_resume, pause, was_disturbed};
 use crate::actions::{Action, Request, Revision, default_role, propose};
 use crate::model::{
     Actor, Agent, AttentionKind, Job, Landing, LandingState, Method, Mode, Origin, RecordedVerdict, Run, RunKind,
@@ -230,7 +230,10 @@ impl<'a> Policy<'a> {
         // Work that we began is seen through even if another orchestrator has turned up since.
         let ours = task.own_round().is_some_and(|run| run.spec.unattended) && self.mode == Mode::Drive;
         match task.state {
-            State::Queued if task.ready && task.approved => self.restart(task).or_else(|| self.start(at)),
+            State::Queued if task.ready && task.approved => match cannot_resume(task) {
+                Some(why) if ours => Act::Block.because(format!("no round can begin in its worktree: {why}")),
+                _ => self.restart(task).or_else(|| self.start(at)),
+            },
             State::Failed if self.drives(task) => {
                 let round = task.own_round().filter(|run| run.state != RunState::Stopped)?;
                 self.retry(task, &round.spec.role, task.needs(AttentionKind::Failed)?)
@@ -344,7 +347,7 @@ impl<'a> Policy<'a> {
         match task.landing() {
             Some(landing) if matches!(landing.state, LandingState::Returned(_)) => {
                 let round = task.own_round()?;
-                return if self.has_its_turn(landing) {
+                return if self.has_its_turn(landing) && !self.is_rebuilding {
                     self.retry(task, repairer(round), &landing.obstacle()?)
                 } else {
                     None
@@ -408,7 +411,9 @@ impl<'a> Policy<'a> {
                 return None;
             }
             // The merge queue runs the checks.
-            Some(_) if reviewer.is_none() && !is_in_doubt => return Act::Accept.because("it has been handed in"),
+            Some(_) if reviewer.is_none() && !is_in_doubt => {
+                return Act::Accept.because("it has been handed in, and goes to the merge queue to be checked");
+            }
             _ => {}
         }
         // An agent can write a verdict file too, so only our own run of the checks, or Kenaz's, is believed.

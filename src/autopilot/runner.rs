@@ -13,7 +13,7 @@ use super::policy::{self, Agenda};
 use crate::actions::{Action, Refusal, Request, ShiftPlan, propose};
 use crate::api::Report;
 use crate::engine::{self, Alerter, BaseChoice, Engine, Options, Watch};
-use crate::model::{Mode, Shift, ShiftLimits, State, TaskKey, one_line};
+use crate::model::{DISPLACE, Mode, Shift, ShiftLimits, State, TaskKey, one_line};
 use crate::platform::session::KeptAwake;
 use crate::platform::{self, process};
 
@@ -38,6 +38,7 @@ pub fn run(options: Options, plan: ShiftPlan, until_idle: bool) -> Result<()> {
     briefing.iter().for_each(|line| voice.say(line));
 
     let mut pilot = Pilot {
+        told_up_to: watch.engine.snapshot().journal.last().map_or(0, |entry| entry.id),
         voice,
         watch,
         shift,
@@ -58,6 +59,7 @@ pub fn run(options: Options, plan: ShiftPlan, until_idle: bool) -> Result<()> {
             why
         }
     };
+    pilot.tell_of_landings();
     pilot.alert(true);
     let engine = &mut pilot.watch.engine;
     engine.update_shift(|shift| shift.ended_at = Some(platform::now()))?;
@@ -95,6 +97,8 @@ struct Pilot {
     /// Why the last request for each of these tasks went wrong.
     troubles: BTreeMap<TaskKey, String>,
     last_fault: String,
+    /// The last journal entry that has been looked at for news of the merge queue.
+    told_up_to: u64,
 }
 
 impl Pilot {
@@ -122,6 +126,7 @@ impl Pilot {
         loop {
             let rested = self.resting.extract_if(|_, until| *until <= Instant::now()).count() > 0;
             if self.watch.catch_up() || acted || rested || wake_at.is_some_and(|at| at <= platform::now()) {
+                self.tell_of_landings();
                 let searched = self.alerter.look(&self.watch.engine);
                 self.note(searched);
                 let agenda = self.agenda();
@@ -156,6 +161,16 @@ impl Pilot {
                 recv(wakes) -> _ => {}
                 default(due.saturating_duration_since(Instant::now())) => {}
             }
+        }
+    }
+
+    fn tell_of_landings(&mut self) {
+        let journal = &self.watch.engine.snapshot().journal;
+        for entry in &journal[journal.partition_point(|entry| entry.id <= self.told_up_to)..] {
+            if ["land", DISPLACE].contains(&entry.action.as_str()) {
+                self.voice.say(format!("{}: {}", entry.summary, entry.why).trim_end_matches([':', ' ']));
+            }
+            self.told_up_to = entry.id;
         }
     }
 

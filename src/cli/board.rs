@@ -14,8 +14,8 @@ use crate::actions::Refusal;
 use crate::api::json;
 use crate::engine::Options;
 use crate::model::{
-    Autopilot, Filter, Finding, Grade, NotFound, Plan, PlanState, Problem, RecordedVerdict, Snapshot, State, TaskView,
-    brief, count, one_line,
+    Autopilot, Filter, Finding, Grade, NotFound, Origin, Plan, PlanState, Problem, RecordedVerdict, Snapshot, State,
+    TaskView, brief, count, one_line,
 };
 
 pub enum Style {
@@ -246,7 +246,8 @@ fn print_task(out: &mut Out, snapshot: &Snapshot, at: usize) -> Result<()> {
 
 pub fn print_verdict(out: &mut Out, verdict: &RecordedVerdict) -> Result<()> {
     let why = if verdict.grade == Grade::Pass { String::new() } else { format!(": {}", one_line(&verdict.why())) };
-    out.line(format_args!("{} at {}{why}", verdict.grade, verdict.at.local().format("%F %R")))?;
+    let origin = if let Origin::Run(run) = verdict.origin { format!("by run {run}") } else { "from a file".into() };
+    out.line(format_args!("{} at {}, {origin}{why}", verdict.grade, verdict.at.local().format("%F %R")))?;
     let levels = verdict.levels.iter().map(|level| {
         let time = level.duration_ms.map(|ms| format!("{:.1}s", ms as f64 / 1000.0)).unwrap_or_default();
         let flaky = if level.flaky { " (flaky)" } else { "" };

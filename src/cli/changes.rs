@@ -79,6 +79,9 @@ fn follow_queue(out: &mut Out, engine: &mut Engine, proposal: &Proposal) -> Resu
         failures.push(match task.needs(AttentionKind::Risk) {
             Some(_) => Refusal::new(format!("{why}. Accept it again to land it all the same")).into(),
             None if task.needs(AttentionKind::Review).is_some() => Refusal::new(why).into(),
+            None if task.needs(AttentionKind::Failed).is_some() => {
+                Failure::Failed(format!("{why}. `swarmdeck send-back` has its agent mend that"))
+            }
             None => Failure::Failed(why),
         });
     }

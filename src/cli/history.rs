@@ -80,7 +80,10 @@ pub fn report(out: &mut Out, options: Options, since: Option<String>, format: Fo
     let mut engine = look(options)?;
     engine.lengthen_journal(u32::MAX);
     let snapshot = engine.refresh_in_full();
-    let report = Report::of(&snapshot, since.unwrap_or_else(|| Report::default_since(&snapshot)));
+    let mut report = Report::of(&snapshot, since.unwrap_or_else(|| Report::default_since(&snapshot)));
+    if report.branch.is_some() && report.merge_warning.is_none() {
+        report.merge_warning = engine.merge_warning()?;
+    }
     if format.json {
         return out.json(&json::with(json!({"schema": json::SCHEMA}), json!(report)));
     } else if markdown {

@@ -115,6 +115,9 @@ pub fn wait(
 
 pub fn list(out: &mut Out, projects: &Projects, format: Format) -> Result<()> {
     let engines = projects.all().into_iter().map(look).collect::<Result<Vec<_>>>()?;
+    if let Some(fault) = engines.iter().find_map(|engine| engine.snapshot().store_fault.as_ref()) {
+        warn(format_args!("Plans may be missing: {fault}"));
+    }
     let plans = engines
         .iter()
         .map(Engine::snapshot)

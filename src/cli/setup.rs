@@ -96,11 +96,12 @@ fn advise_on_store(out: &mut Out, engine: &Engine) -> Result<bool> {
                 out.line(format_args!("  # {row}\n  {}", quoted(&["sqlite3".into(), file.clone(), forget])))?;
             }
             out.line(format_args!(
-                "A plan whose row is forgotten holds no task back, so look at its tasks first. Or {whole}"
+                "A forgotten plan holds no task back, and a forgotten run leaves its work on its branch. Or {whole}"
             ))?;
         }
-        Err(error) => out
-            .line(format_args!("\nTo recover, mend the cause ({error:#}), restore {file} from a backup, or {whole}"))?,
+        Err(_) => {
+            out.line(format_args!("\nTo recover, mend the cause above, restore {file} from a backup, or {whole}"))?
+        }
     }
     Ok(false)
 }

@@ -63,6 +63,14 @@ impl Engine {
         if self.options.read_only {
             return Err(self.preview(request).err().unwrap_or_default().into());
         }
+        if self.project.in_git
+            && request.actor == Actor::Operator
+            && matches!(request.action, Action::Accept(_) | Action::Verify { .. })
+            && !request.force
+            && let Ok(proposal) = self.preview(request)
+        {
+            self.ensure_no_unknown_work(&proposal.tasks)?;
+        }
         let lock = self.store.place("lock")?;
         let _held = workspace::lock(&lock).with_context(|| format!("cannot lock {}", lock.display()))?;
         self.resurvey();

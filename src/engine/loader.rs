@@ -20,7 +20,9 @@ impl Engine {
     pub(super) fn take_in(&mut self, files_changed: bool) -> bool {
         let recalled = self.recall();
         let mut changed = recalled | files_changed;
-        if files_changed || self.searched.is_empty() {
+        // A first look that finds no file at all has seen something too: every task is absent.
+        let files_changed = files_changed || self.searched.is_empty();
+        if files_changed {
             self.files.clear();
             self.files.extend(self.workspace.files().cloned());
             sources::keep_lists_apart(&mut self.files);

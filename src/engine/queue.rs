@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::Engine;
-use crate::git::Repository;
-use crate::landing::{self, Base, IntegrationBranch, QueueEvent};
-use crate::model::{Actor, Integration, JournalEntry, Landing, LandingState, Process, TaskKey};
+use crate::actions::Refusal;
+use crate::git::{self, BASE_REF, Repository, TIP_REF, branch_ref};
+use crate::landing::{self, Base, IntegrationBranch, QueueEvent, Tidied};
+use crate::model::{Actor, INTEGRATION_BRANCH, Integration, JournalEntry, Landing, LandingState, Process, TaskKey};
 use crate::platform::{self, process};
 use crate::runs;
 
@@ -37,12 +38,14 @@ impl Engine {
         let presence = std::fs::File::create(self.store.place("queue.lock")?)?;
         presence.lock()?;
         let mut events = Vec::new();
-        let mut result = self.pass_over_queue(&mut events);
-        for _ in 1..TRIES {
-            result = result.or_else(|_| self.pass_over_queue(&mut events));
-        }
-        let trouble = result.as_ref().err().map(|error| format!("the merge queue cannot go on: {error:#}"));
-        self.store.write(|tables| tables.update(&(), |state: &mut Integration| state.trouble = trouble))?;
+        // The operator hears of a git that hangs after its first time limit, and not its last.
+        let mut try_once = || {
+            let result = self.pass_over_queue(&mut events);
+            let trouble = result.as_ref().err().map(|error| format!("the merge queue cannot go on: {error:#}"));
+            self.store.write(|tables| tables.update(&(), |state: &mut Integration| state.trouble = trouble))?;
+            result
+        };
+        let result = (1..TRIES).fold(try_once(), |result, _| result.or_else(|_| try_once()));
         for QueueEvent { task, summary, why, bad_news } in events {
             let (actor, tasks) = (Actor::Supervisor, vec![task]);
             self.record("land", JournalEntry { actor, tasks, summary, why, bad_news, ..JournalEntry::default() })?;
@@ -50,7 +53,62 @@ impl Engine {
         drop(presence);
         self.reconcile()?;
         let horizon = platform::now() - self.project.settings.limits.keep_runs;
-        landing::tidy(&result?, &self.store, &self.snapshot, horizon).map(drop)
+        for tidied in landing::tidy(&result?, &self.store, &self.snapshot, horizon)? {
+            if let Tidied::Freed { task, kept: Some(kept) } = tidied {
+                let summary = format!("Keep the files of {task} that no commit holds in {}", kept.display());
+                self.record("clean", JournalEntry { actor: Actor::Supervisor, summary, ..JournalEntry::default() })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The integration branch is not where we last put it.
+    pub fn branch_has_strayed(&self) -> Result<bool> {
+        let [tip, actual] =
+            Repository::open(&self.options.root)?.commits_of([TIP_REF, &branch_ref(INTEGRATION_BRANCH)])?;
+        Ok(tip.is_some() && tip != actual)
+    }
+
+    /// Why merging the integration branch into the operator's checkout would bring in more than its tasks.
+    pub fn merge_warning(&self) -> Result<Option<String>> {
+        if self.branch_has_strayed()? {
+            return Ok(Some(format!(
+                "someone else has moved or deleted it. `git merge {TIP_REF}` takes only what has landed"
+            )));
+        }
+        let repository = Repository::open(&self.options.root)?;
+        let (Some(base), Some(head)) = (repository.commit_of(BASE_REF)?, repository.commit_of("HEAD")?) else {
+            return Ok(None);
+        };
+        let warning = format!(
+            "it is built on {base:.10}, which your checkout does not hold, so other commits would come with it. \
+             `git cherry-pick {base:.10}..{INTEGRATION_BRANCH}` takes only the tasks"
+        );
+        Ok((!repository.is_ancestor(&base, &head)?).then_some(warning))
+    }
+
+    /// A copy of a project, or a store that was recovered, has branches of ours that no run leads to. Judging the
+    /// project's own folder instead would pass work that is not there.
+    pub(super) fn ensure_no_unknown_work(&self, tasks: &[TaskKey]) -> Result<()> {
+        let snapshot = &self.snapshot;
+        let is_branchless = |task: &&TaskKey| snapshot.task(task).is_some_and(|task| task.own_branch().is_none());
+        let branchless: Vec<&TaskKey> = tasks.iter().filter(is_branchless).collect();
+        if branchless.is_empty() || !self.project.in_git {
+            return Ok(());
+        }
+        let is_known =
+            |branch: &str| snapshot.runs.iter().filter_map(|run| run.worktree.as_ref()).any(|it| it.branch == branch);
+        for branch in Repository::open(&self.options.root)?.unmerged_task_branches()? {
+            if let Some(task) = branchless.iter().find(|task| git::is_branch_for_id(&branch, task.id()))
+                && !is_known(&branch)
+            {
+                let id = task.id();
+                bail!(Refusal::new(format!(
+                    "the branch {branch} holds work on {id} that no run on record leads to; merge it into your checkout, or delete it"
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn pass_over_queue(&mut self, events: &mut Vec<QueueEvent>) -> Result<Repository> {
@@ -91,8 +149,10 @@ impl Engine {
     /// Puts the integration branch on the base. `failure` is why the base fails its checks, if it does.
     pub fn build_on(&mut self, base: Base, failure: Option<String>) -> Result<()> {
         let repository = Repository::open(&self.options.root)?;
-        IntegrationBranch::open(&repository, &self.store)?.context("the repository has no commit")?.rebuild_on(base)?;
+        let mut branch = IntegrationBranch::open(&repository, &self.store)?.context("the repository has no commit")?;
+        branch.rebuild_on(base)?;
         self.store.write(|tables| tables.update(&(), |state: &mut Integration| state.base_failure = failure))?;
+        drop(branch);
         self.advance_queue()
     }
 }

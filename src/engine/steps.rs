@@ -105,7 +105,7 @@ impl Engine {
                     |landing: &mut Landing| (landing.state, landing.announced) = (LandingState::Withdrawn, false);
                 self.store.write(|tables| tables.change(key, withdraw))?;
                 if *is_there {
-                    lasting("its work has left the branch; accept the task again instead");
+                    lasting("its work has left the branch; accept the task again instead, by force if it is blocked");
                 }
             }
             Step::Announced { key, has_landed } => {

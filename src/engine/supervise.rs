@@ -29,6 +29,8 @@ pub fn supervise(options: &Options, id: RunId) -> Result<()> {
     let mut engine = Engine::open(Options { sources: run.spec.sources, ..options.clone() })?;
     match run.spec.job {
         Job::Land { .. } => engine.advance_queue(),
+        // An agent can move any branch, and nothing else might land before the morning.
+        _ if run.worktree.is_some() && engine.branch_has_strayed().unwrap_or(true) => engine.advance_queue(),
         _ => engine.reconcile(),
     }
 }

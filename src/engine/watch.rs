@@ -85,8 +85,8 @@ impl Watch {
     pub fn catch_up(&mut self) -> bool {
         let (started, spent) = (Instant::now(), thread_time());
         let changed = self.look();
-        let uncreated_tasks = self.paid_up.max(started) + thread_time().saturating_sub(spent) * SHARE;
-        self.paid_up = uncreated_tasks.min(Instant::now() + CREDIT + GLANCE);
+        let owed = self.paid_up.max(started) + thread_time().saturating_sub(spent) * SHARE;
+        self.paid_up = owed.min(Instant::now() + CREDIT + GLANCE);
         changed
     }
 

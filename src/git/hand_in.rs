@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::command::{fields, git};
 use super::status::{Difference, is_cache, status};
-use super::{TIP_REF, TaskWorktree, base_ref, branch_ref, head};
+use super::{TIP_REF, TaskWorktree, base_ref, branch_ref, earlier_ref, head};
 use crate::model::{CommitId, Worktree, some_of};
 use crate::platform::files::path_from_bytes;
 use crate::sources;
@@ -16,12 +16,22 @@ use crate::sources;
 const MOST_NAMED: usize = 20;
 const SUBMODULE_MODE: &str = "160000";
 
+pub(super) struct Committed {
+    /// The commit that the work is a change to.
+    pub base: CommitId,
+    /// A repository that the agent made inside the worktree, which has been left out.
+    nested: Option<PathBuf>,
+}
+
 impl TaskWorktree<'_> {
     /// Commits the work to the task's branch, and completes the record of its run. Returns whether the run changed
     /// anything: taking back all that earlier rounds did is no change.
     pub fn hand_in(&mut self, message: &str, record: &mut Worktree) -> Result<bool> {
         ensure!(self.pool.is_sound(&self.top)?, "the worktree {} has been removed", self.top.display());
         let repository = self.pool.repository;
+        if let Some(kept) = self.set_aside_stray_work()? {
+            bail!("the agent left the branch {}, so what it did there is only kept, as {kept}", self.branch());
+        }
         let (mut unresolved, mut uncommittable) = (self.claim.conflicts.clone(), Vec::new());
         for (difference, path) in status(&self.top)? {
             match difference {
@@ -37,7 +47,10 @@ impl TaskWorktree<'_> {
         let names = some_of(unresolved.iter().map(|file| repository.in_project(file).display().to_string()));
         ensure!(unresolved.is_empty(), "conflict markers remain in {names}");
 
-        let base = self.commit_all(message)?;
+        let Committed { base, nested } = self.commit_all(message)?;
+        if let Some(folder) = nested {
+            bail!("{} is a git repository of its own, so its files would not land; remove its .git", folder.display());
+        }
         if !std::mem::take(&mut self.claim.conflicts).is_empty() {
             self.save()?;
         }
@@ -50,6 +63,7 @@ impl TaskWorktree<'_> {
 
     /// Commits what a round has left unfinished, so that the branch holds it without the worktree.
     pub fn commit_unfinished(&self) -> Result<()> {
+        self.set_aside_stray_work()?;
         if self.uncommitted()?.is_empty() {
             return Ok(());
         }
@@ -85,8 +99,7 @@ impl TaskWorktree<'_> {
         Ok(!is_task_file && !is_made(path) && !self.is_as_set_up(path)?)
     }
 
-    /// Returns the commit that the work is a change to.
-    pub(super) fn commit_all(&self, message: &str) -> Result<CommitId> {
+    pub(super) fn commit_all(&self, message: &str) -> Result<Committed> {
         self.pool.clear_locks(&self.top)?;
         self.pool.repository.unlock_refs(&[&branch_ref(self.branch())]);
         let base = self.return_to_branch()?;
@@ -105,18 +118,45 @@ impl TaskWorktree<'_> {
             if !self.is_work(path)? || (mode == SUBMODULE_MODE && kind == "M" && !self.operator_has(path, object)?) {
                 left_out.push(path);
             } else if mode == SUBMODULE_MODE && kind == "A" && !diff.contains(&&b".gitmodules"[..]) {
-                left_out.push(nested.insert(path));
+                nested = Some(path.to_owned());
+                left_out.push(path);
             }
         }
         if !left_out.is_empty() {
             git(&self.top, &["reset", "--quiet", &base]).pathspecs(left_out).run()?;
         }
-        if let Some(folder) = nested {
-            bail!("{} is a git repository of its own, so its files would not land; remove its .git", folder.display());
-        }
         let commit = ["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "-m", message];
         self.pool.repository.committing(&self.top, &commit)?.run()?;
-        Ok(base)
+        Ok(Committed { base, nested })
+    }
+
+    /// An agent may have gone to a commit that does not follow from its branch, or to none. Its files are then kept on a
+    /// ref, which is returned, and the worktree is put back, so that the next round can start.
+    pub(super) fn set_aside_stray_work(&self) -> Result<Option<String>> {
+        let (repository, branch) = (self.pool.repository, branch_ref(self.branch()));
+        if !self.claim.checked_out || !self.pool.is_sound(&self.top)? {
+            return Ok(None);
+        }
+        let (here, work) = (head(&self.top, "HEAD")?, repository.work_on(self.branch())?);
+        let home = match (&here, work) {
+            (Some(_), None) => return Ok(None),
+            (None, None) => repository.commit_of(&base_ref(self.branch()))?.context("the task's branch has gone")?,
+            (Some(here), Some((base, last))) if *here == base && last == base => return Ok(None),
+            (_, Some((base, last))) if repository.fork_point(&last, &[&base])?.is_none() => base,
+            (Some(here), Some((_, last))) if repository.is_ancestor(&last, here)? => return Ok(None),
+            (_, Some((_, last))) => last,
+        };
+        self.pool.clear_locks(&self.top)?;
+        git(&self.top, &["add", "--all", "--sparse"]).run()?;
+        let tree = git(&self.top, &["write-tree"]).text()?;
+        let commit =
+            repository.committing(&self.top, &["commit-tree", &tree, "-m", "Keep work that left its branch"])?;
+        let commit = commit.args(here.iter().flat_map(|parent| ["-p", parent])).text()?;
+        let kept = earlier_ref(&commit);
+        repository.update_refs(&[(&kept, Some(&commit)), (&branch, Some(&home))])?;
+        git(&self.top, &["symbolic-ref", "HEAD", &branch]).run()?;
+        git(&self.top, &["reset", "--quiet", "--hard", "--no-recurse-submodules"]).run()?;
+        Ok(Some(kept))
     }
 
     /// An agent may have made a branch of its own, or have merged newer work in by itself. Returns the commit that its
@@ -125,14 +165,6 @@ impl TaskWorktree<'_> {
         let (repository, branch) = (self.pool.repository, branch_ref(self.branch()));
         if git(&self.top, &["symbolic-ref", "--quiet", "HEAD"]).text_if_any()?.as_ref() != Some(&branch) {
             let here = head(&self.top, "HEAD")?.context("the worktree has no commit")?;
-            if let Some(last) = repository.commit_of(&branch)? {
-                ensure!(
-                    repository.is_ancestor(&last, &here)?,
-                    "the agent left the branch {} in {}",
-                    self.branch(),
-                    self.top.display()
-                );
-            }
             repository.update_refs(&[(&branch, Some(&here))])?;
             git(&self.top, &["symbolic-ref", "HEAD", &branch]).run()?;
         }

@@ -18,5 +18,8 @@ pub use command::REDIRECTIONS;
 pub use furnish::{furnish, lacking_in_worktrees};
 pub use history::{Commit, Replayed};
 pub use pool::{HeldCheckout, Pool};
-pub use repository::{BASE_REF, RefUpdate, Repository, TASK_BRANCHES, TIP_REF, base_ref, branch_ref, head, landed_ref};
+pub use repository::{
+    BASE_REF, RefUpdate, Repository, TASK_BRANCHES, TIP_REF, base_ref, branch_ref, earlier_ref, head, is_branch_for_id,
+    landed_ref,
+};
 pub use worktree::TaskWorktree;

@@ -21,6 +21,17 @@ pub fn branch_ref(branch: &str) -> String {
     format!("refs/heads/{branch}")
 }
 
+/// The part of a task's branch name before its hash.
+pub(super) fn branch_stem(id: &str) -> String {
+    let words = id.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    TASK_BRANCHES.chars().chain(words.flat_map(|word| word.chars().chain(['-'])).take(40)).collect()
+}
+
+/// Whether the branch was made for some task that had this id.
+pub fn is_branch_for_id(branch: &str, id: &str) -> bool {
+    branch.strip_prefix(&branch_stem(id)).is_some_and(|hash| hash.chars().all(|c| c.is_ascii_hexdigit()))
+}
+
 /// The commit that the work on a task's branch is a change to.
 pub fn base_ref(branch: &str) -> String {
     format!("refs/swarmdeck/built-on/{}", branch.trim_start_matches(TASK_BRANCHES))
@@ -29,6 +40,11 @@ pub fn base_ref(branch: &str) -> String {
 /// Holds a task's rounds after it has landed and its branch has gone.
 pub fn landed_ref(branch: &str) -> String {
     format!("refs/swarmdeck/landed/{}", branch.trim_start_matches(TASK_BRANCHES))
+}
+
+/// Keeps a commit that no branch reaches any more.
+pub fn earlier_ref(commit: &str) -> String {
+    format!("refs/swarmdeck/earlier/{commit}")
 }
 
 /// The commit that `rev` names, if there is one.
@@ -98,6 +114,13 @@ impl Repository {
     pub fn refs(&self, patterns: &[&str]) -> Result<Vec<(String, CommitId)>> {
         let listed = self.git(&["for-each-ref", "--format=%(refname) %(objectname)", "--"]).args(patterns).text()?;
         Ok(listed.lines().filter_map(|line| line.split_once(' ')).map(|(name, id)| (name.into(), id.into())).collect())
+    }
+
+    /// The branches of tasks that hold commits which the operator's checkout does not.
+    pub fn unmerged_task_branches(&self) -> Result<Vec<String>> {
+        let mut list = self.git(&["for-each-ref", "--format=%(refname:lstrip=2)"]);
+        list = list.args(self.commit_of("HEAD")?.map(|head| format!("--no-merged={head}")));
+        Ok(list.arg(branch_ref(TASK_BRANCHES)).text()?.lines().map(Into::into).collect())
     }
 
     /// Makes all the updates, or none.

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::command::git;
 use super::pool::{Pool, WORKTREES, lock_file, try_hold, unless_absent};
+use super::repository::branch_stem;
 use super::status::{Difference, is_cache, status};
-use super::{Replayed, TASK_BRANCHES, base_ref, branch_ref, furnish, head, landed_ref};
+use super::{Replayed, TASK_BRANCHES, base_ref, branch_ref, earlier_ref, furnish, head, landed_ref};
 use crate::model::{INTEGRATION_BRANCH, TaskKey, Worktree, digest};
 use crate::platform::tree::{self, FileTime};
 use crate::platform::{command, files};
@@ -50,10 +51,9 @@ impl<'a> Pool<'a> {
     /// A name that is valid as a ref. The hash keeps apart ids that differ only in case or punctuation, tasks that have
     /// had the same id, and the tasks of two projects or of two copies of one.
     pub fn branch_for(&self, task: &TaskKey) -> String {
-        let words = task.id().split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        let readable: String = words.flat_map(|word| word.chars().chain(['-'])).take(40).collect();
+        let stem = branch_stem(task.id());
         let project = self.state.file_name().unwrap_or_default().display();
-        format!("{TASK_BRANCHES}{readable}{:010x}", digest(format!("{project}\0{task}\0{}", task.epoch.0)) >> 24)
+        format!("{stem}{:010x}", digest(format!("{project}\0{task}\0{}", task.epoch.0)) >> 24)
     }
 
     /// The worktree of the task with this branch. A task that has no branch yet gets one at `start`.
@@ -62,6 +62,7 @@ impl<'a> Pool<'a> {
         let top = worktree.top.clone();
         if worktree.claim.checked_out && top.exists() {
             ensure!(self.is_sound(&top)?, "{} has lost its link to the repository", top.display());
+            worktree.set_aside_stray_work()?;
             return Ok(worktree);
         }
         // A branch that has outlived its worktree keeps its commits.
@@ -171,18 +172,26 @@ impl TaskWorktree<'_> {
     }
 
     /// Moves the task's work on top of `tip`. Returns the files, from the project, that have conflict markers: the agent
-    /// only has to edit them. Earlier rounds stay in the branch's history.
+    /// only has to edit them.
     pub fn update(&mut self, tip: &str) -> Result<Vec<PathBuf>> {
         let repository = self.pool.repository;
         let (base, _) = repository.work_on(self.branch())?.context("the task's branch has gone")?;
         if base != tip {
-            let base = self.commit_all("Keep the unfinished work of an earlier round")?;
+            let base = self.commit_all("Keep the unfinished work of an earlier round")?.base;
             let Replayed { tree, conflicts } = repository.replay(&base, &branch_ref(self.branch()), tip)?;
             self.claim.conflicts.extend(conflicts);
             self.save()?;
-            let merge =
-                ["commit-tree", &tree, "-p", "HEAD", "-p", tip, "-m", &format!("Move onto {INTEGRATION_BRANCH}")];
-            let merge = repository.committing(&self.top, &merge)?.text()?;
+            let merge = ["commit-tree", &tree, "-m", &format!("Move onto {INTEGRATION_BRANCH}")];
+            let mut merge = repository.committing(&self.top, &merge)?;
+            if repository.is_ancestor(&base, tip)? {
+                merge = merge.args(["-p", "HEAD"]);
+            } else {
+                // Work that has left the tip must leave this history too. Were it to land again, this task would seem
+                // to have deleted it.
+                let last = head(&self.top, "HEAD")?.context("the worktree has no commit")?;
+                repository.update_refs(&[(&earlier_ref(&last), Some(&last))])?;
+            }
+            let merge = merge.args(["-p", tip]).text()?;
             // Until the files match the branch again, they are nobody's work.
             self.claim.checked_out = false;
             self.save()?;

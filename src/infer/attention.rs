@@ -111,6 +111,13 @@ impl TaskView {
 
 fn overwritten(task: &TaskView, clock: &mut Deadlines) -> bool {
     let Some(written) = &task.local().written else { return false };
+    // The merge queue's record holds whatever the file says, and writing again would only block `git stash pop`.
+    if task.landing().is_some_and(|it| it.is_in() || it.is_under_way())
+        && matches!(task.state, State::Done | State::Verifying)
+        && task.declared().state != task.state
+    {
+        return false;
+    }
     // A writer may have touched the record as well, but only an old copy turns the resume count back.
     let count_went_back = written
         .patches
@@ -129,7 +136,7 @@ fn mismatch(task: &TaskView, now: Time) -> Option<String> {
         && history.overwritten
     {
         let change = some_of(written.patches.iter().map(Patch::to_string));
-        reasons.push(format!("a writer with an old copy of the file overwrote our change ({change})"));
+        reasons.push(format!("a writer with an old copy of the file overwrote our change ({change}); reapply it"));
     }
     if let Some(done) = history.done.as_ref()
         && task.state == State::Running
@@ -225,7 +232,11 @@ fn risk(task: &TaskView) -> Option<String> {
 }
 
 fn blocked(task: &TaskView) -> Option<String> {
-    (task.state == State::Blocked).then(|| with_reason(task))
+    match task.landing() {
+        _ if task.state == State::Blocked => Some(with_reason(task)),
+        Some(landing) if landing.state == LandingState::AwaitsGreenBase => landing.obstacle(),
+        _ => None,
+    }
 }
 
 /// Why a task is failed or blocked: our own reason where we put it there, or else its word and last note.

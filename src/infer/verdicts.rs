@@ -62,10 +62,15 @@ impl Snapshot {
                 _ => continue,
             };
             let Some(fault) = &file.broken else { continue };
+            let at = at.min(file.modified);
             for place in self.index.with_id(id) {
                 let task = &mut self.tasks[place];
-                // A file's name gives its time only to the second.
-                if task.history().verdicts.first().is_none_or(|newest| newest.at.0 / 1000 <= at.0 / 1000) {
+                // A date in the future says nothing of the order. A file's name gives its time only to the second.
+                let is_newer = |other: &RecordedVerdict| {
+                    let is_ours = other.origin != Origin::File;
+                    (is_ours && at > inputs.now) || (other.at <= inputs.now && other.at.0 / 1000 > at.0 / 1000)
+                };
+                if !task.history().verdicts.iter().any(is_newer) {
                     task.history_mut().unreadable_verdict = Some(fault.clone().in_file(&*file.path));
                 }
             }

@@ -104,7 +104,13 @@ impl IntegrationBranch<'_> {
     }
 
     fn move_to(&mut self, base: &Base, shipped: &[CommitId]) -> Result<()> {
+        let unshipped = self.unshipped(base)?;
         self.store.write(|tables| {
+            // The operator may have dropped them on purpose, so they do not come back unasked.
+            let why = "its work was shipped, and a rewrite has dropped it from the base; accept it to land it again";
+            for task in &unshipped {
+                tables.change(task, |landing: &mut Landing| landing.state = LandingState::Held(why.into()))?;
+            }
             for landing in
                 tables.all::<Landing>()?.iter().filter(|it| it.commit.as_ref().is_some_and(|id| shipped.contains(id)))
             {

@@ -5,13 +5,13 @@ use std::fs::File;
 use anyhow::{Context, Result, bail};
 
 use super::work::{PROJECT_TRAILER, TASK_TRAILER};
-use crate::git::{BASE_REF, Commit, Repository, TASK_BRANCHES, TIP_REF, base_ref, branch_ref};
+use crate::git::{BASE_REF, Commit, Repository, TASK_BRANCHES, TIP_REF, base_ref, branch_ref, earlier_ref};
 use crate::model::{
-    CommitId, Concern, ConcernKind, INTEGRATION_BRANCH, Integration, Landing, LandingState, Run, TaskKey, Text, Waiver,
-    WorkSource,
+    Actor, CommitId, Concern, ConcernKind, DISPLACE, INTEGRATION_BRANCH, Integration, JournalEntry, JournalOutcome,
+    Landing, LandingState, Run, TaskKey, Text, Time, Waiver, WorkSource, some_of,
 };
-use crate::platform;
 use crate::store::{Store, Tables};
+use crate::{platform, secrets};
 
 /// On the merges of the first release.
 const BRANCH_TRAILER: &str = "Swarmdeck-Branch";
@@ -60,6 +60,7 @@ impl<'a> IntegrationBranch<'a> {
         }
         if actual.as_deref() != Some(branch.tip()) {
             branch.store_tip(actual.as_deref())?;
+            actual.map_or(Ok(()), |actual| branch.tell_of_foreign_commits(&actual))?;
         }
         branch.match_store()?;
         Ok(Some(branch))
@@ -101,11 +102,33 @@ impl<'a> IntegrationBranch<'a> {
     /// `displaced` is a commit that the branch no longer reaches. It stays on a ref.
     fn store_tip(&mut self, displaced: Option<&str>) -> Result<()> {
         self.ensure_movable()?;
-        let (name, keeper) =
-            (branch_ref(INTEGRATION_BRANCH), format!("refs/swarmdeck/earlier/{}", displaced.unwrap_or_default()));
+        let (name, keeper) = (branch_ref(INTEGRATION_BRANCH), earlier_ref(displaced.unwrap_or_default()));
         let mut updates = vec![(BASE_REF, Some(&*self.base)), (TIP_REF, Some(self.tip())), (&name, Some(self.tip()))];
         updates.extend(displaced.map(|commit| (&*keeper, Some(commit))));
         self.repository.update_refs(&updates)
+    }
+
+    /// Someone else had moved the branch to `displaced`.
+    fn tell_of_foreign_commits(&self, displaced: &str) -> Result<()> {
+        let foreign = self.repository.log(&[displaced, "--not", self.tip(), "--branches", "--"])?;
+        if foreign.is_empty() {
+            return Ok(());
+        }
+        let names = some_of(foreign.iter().map(|it| format!("{:.10} {}", it.id, secrets::mask(it.subject()))));
+        let entry = JournalEntry {
+            at: platform::now(),
+            actor: Actor::Supervisor,
+            action: DISPLACE.into(),
+            summary: format!("Take {names} off {INTEGRATION_BRANCH}"),
+            why: "only tasks land there; `git cherry-pick` brings such a commit to your own branch".into(),
+            outcome: JournalOutcome::Done,
+            bad_news: true,
+            ..JournalEntry::default()
+        };
+        self.store.write(|tables| {
+            let id = tables.next_number::<JournalEntry>()?;
+            tables.put(&id, &JournalEntry { id, ..entry })
+        })
     }
 
     pub fn ensure_movable(&mut self) -> Result<()> {
@@ -187,16 +210,19 @@ impl<'a> IntegrationBranch<'a> {
         let is_task = |commit: &&Commit| commit.trailer(BRANCH_TRAILER).or(commit.trailer(TASK_TRAILER)).is_some();
         self.commits = history.iter().take_while(is_task).cloned().collect();
         self.base = history.get(self.commits.len()).context("the integration branch has no base")?.id.clone();
+        self.commits.reverse();
         self.store.write(|tables| {
-            let (runs, now) = (tables.all::<Run>()?, platform::now());
-            for (age, commit) in self.commits.iter().enumerate() {
+            let (runs, mut accepted_at) = (tables.all::<Run>()?, Time::default());
+            for commit in &self.commits {
                 let Some(branch) = commit.trailer(BRANCH_TRAILER) else { continue };
                 let task = runs
                     .iter()
                     .rfind(|run| run.worktree.as_ref().is_some_and(|it| it.branch == branch))
                     .and_then(|run| run.spec.task());
                 let known = task.map(|task| tables.get::<Landing>(task)).transpose()?;
-                let accepted_at = now - std::time::Duration::from_millis(age as u64);
+                // They keep their order, and stay ahead of whatever is accepted after the upgrade.
+                let known_since = known.as_ref().and_then(|known| Some(known.as_ref()?.accepted_at));
+                accepted_at = Time(accepted_at.0 + 1).max(known_since.unwrap_or_default());
                 let nameless = || {
                     Landing::new(
                         TaskKey::new("merge", &commit.id[..12]),
@@ -215,7 +241,6 @@ impl<'a> IntegrationBranch<'a> {
             }
             Ok(())
         })?;
-        self.commits.reverse();
         // Once the branch has been rebuilt, nothing else would say what these were built on.
         for (name, _) in self.repository.refs(&[&branch_ref(TASK_BRANCHES)])? {
             let branch = name.trim_start_matches("refs/heads/");

@@ -35,6 +35,13 @@ pub fn advance(branch: &mut IntegrationBranch, snapshot: &Snapshot, events: &mut
     if has_work && !is_driving(snapshot.shift.as_deref().cloned()) {
         branch.follow_pinned_base()?;
     }
+    let is_parked = |landing: &&Arc<Landing>| landing.state == LandingState::AwaitsGreenBase;
+    if snapshot.integration.base_failure.is_none() {
+        for parked in snapshot.landings.values().filter(is_parked) {
+            let queue = |landing: &mut Landing| (landing.state, landing.candidate) = (LandingState::Queued, None);
+            branch.store.write(|tables| tables.change(&parked.task, queue))?;
+        }
+    }
     let landings =
         branch.store.read(|tables| tables.all::<Landing>())?.into_iter().map(|it| (it.task.clone(), it)).collect();
     let ahead = branch.tip().to_owned();
@@ -97,8 +104,7 @@ impl<'a> Pass<'a, '_> {
 
     fn has_its_turn(&self, landing: &Landing) -> bool {
         // On a base that fails its checks, nothing is learnt from checking on top of work that is not known to mend it.
-        let is_red = self.snapshot.integration.base_failure.is_some() && self.branch.commits.is_empty();
-        let window = if is_red { 1 } else { self.snapshot.settings().limits.max_runs as usize };
+        let window = if self.is_on_red_base() { 1 } else { self.snapshot.settings().limits.max_runs as usize };
         let is_there = |task: &TaskView| match self.landings.get(&task.key()) {
             Some(landing) if landing.state == LandingState::Withdrawn => {
                 task.landing().is_none() && task.releases_dependants()
@@ -110,6 +116,10 @@ impl<'a> Pass<'a, '_> {
             self.snapshot.position_of(&landing.task).into_iter().flat_map(|at| self.snapshot.builds_on(at));
         let has_room = self.in_flight.len() < window || landing.state != LandingState::Queued;
         has_room && foundations.map(|at| &self.snapshot.tasks[at]).all(is_there)
+    }
+
+    fn is_on_red_base(&self) -> bool {
+        self.snapshot.integration.base_failure.is_some() && self.branch.commits.is_empty()
     }
 
     fn step(&mut self, landing: &mut Landing) -> Result<()> {
@@ -148,6 +158,9 @@ impl<'a> Pass<'a, '_> {
             Checked::NoVerdict(why) => landing.state = LandingState::Held(why),
             // The fault may be that of work ahead of it, so it waits to see whether that lands.
             Checked::Failed(_) if !is_first => {}
+            Checked::Failed(_) if landing.announced && self.is_on_red_base() => {
+                landing.state = LandingState::AwaitsGreenBase;
+            }
             Checked::Failed(run) if Some(&candidate.commit) == landing.work.as_ref() => {
                 self.count(run, landing)?;
                 landing.state = LandingState::Failed;
@@ -350,7 +363,9 @@ fn event(landing: &Landing) -> Option<QueueEvent> {
     let summary = match &landing.state {
         LandingState::Landed => format!("Land {id} on {INTEGRATION_BRANCH} as {:.10}", landing.commit.as_ref()?),
         LandingState::Returned(_) => format!("Return {id} to its agent"),
-        LandingState::Risk | LandingState::Held(_) => format!("Keep {id} off {INTEGRATION_BRANCH}"),
+        LandingState::Risk | LandingState::Held(_) | LandingState::AwaitsGreenBase => {
+            format!("Keep {id} off {INTEGRATION_BRANCH}")
+        }
         _ => return None,
     };
     let flags = || landing.concerns.iter().map(|concern| concern.why.as_str()).collect::<Vec<_>>().join("; ");

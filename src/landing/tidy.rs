@@ -49,13 +49,14 @@ pub fn tidy(repository: &Repository, store: &Store, snapshot: &Snapshot, horizon
         });
         let stays = |why: &str| Tidied::Stays { task: task.clone(), why: why.into() };
 
-        if !(is_over && is_old) && !is_landed()? {
+        let is_due = is_over && is_old;
+        if !is_due && !is_landed()? {
             tidied.push(stays(if is_over { "its last run is recent" } else { "the task is still open" }));
         } else if let Some(worktree) = pool.idle_worktree(&branch)? {
             // Only now that the worktree is held can no new round begin in it.
             if !is_landed()? {
                 worktree.commit_unfinished()?;
-            } else if !(is_over && is_old) && !worktree.uncommitted()?.is_empty() {
+            } else if !is_due && !worktree.uncommitted()?.is_empty() {
                 tidied.push(stays("it holds uncommitted files"));
                 continue;
             } else {

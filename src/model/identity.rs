@@ -109,6 +109,8 @@ impl Holder {
     /// A task may be given another title, but one that comes back from an absence with another title is a new task.
     fn is(&self, seen: &Holder, after_absence: bool) -> bool {
         let same_birth = self.created_at.zip(seen.created_at).map(|(known, seen)| known == seen);
+        // A record that has lost its date of creation was written anew, even if we did not see it go.
+        let after_absence = after_absence || (self.created_at.is_some() && seen.created_at.is_none());
         self.board_run.is_none()
             || (self.board_run == seen.board_run
                 && same_birth.unwrap_or(!after_absence || self.title.is_empty() || self.title == seen.title))
@@ -139,7 +141,7 @@ impl Identity {
         }
         let holder = &mut self.holders[self.current.0 as usize];
         (holder.board_run, holder.title) = (seen.board_run, seen.title);
-        holder.created_at = seen.created_at.or(holder.created_at);
+        holder.created_at = seen.created_at;
         self.absent = false;
     }
 

@@ -4,6 +4,9 @@ use std::fmt;
 
 use super::{LocalTaskState, Patch, RunId, TaskClock, TaskKey, Text, Time};
 
+/// The action of an entry that tells of someone else's commits being taken off the integration branch.
+pub const DISPLACE: &str = "displace";
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Actor {
     #[default]

@@ -54,6 +54,8 @@ pub enum LandingState {
     Risk,
     /// The queue cannot go on with it, for this reason.
     Held(String),
+    /// It had landed, and fails on a new base that fails without it too. It is queued again once the branch passes.
+    AwaitsGreenBase,
     /// It was sent back, blocked or cancelled.
     Withdrawn,
 }
@@ -177,6 +179,7 @@ impl Landing {
                 Some(self.risks().map(|risk| risk.why.as_str()).collect::<Vec<_>>().join("; "))
             }
             LandingState::Held(why) => Some(why.clone()),
+            LandingState::AwaitsGreenBase => Some("its work is off the branch until the base passes its checks".into()),
             _ => None,
         }
     }

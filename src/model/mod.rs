@@ -38,7 +38,7 @@ pub use evidence::{Evidence, EvidenceContent, OpenAt};
 pub use filter::Filter;
 pub use graph::{Graph, Schedule};
 pub use identity::{Epoch, Holder, Identity, Target, TaskKey, TaskName};
-pub use journal::{Actor, JournalEntry, JournalOutcome, TaskUndo, UndoRecord};
+pub use journal::{Actor, DISPLACE, JournalEntry, JournalOutcome, TaskUndo, UndoRecord};
 pub use landing::{Candidate, INTEGRATION_BRANCH, Integration, Landing, LandingState, Setback, Waiver, WorkSource};
 pub use plan::{Decision, Plan, PlanOrigin, PlanRecord, PlanState, PlanText};
 pub use plan_review::{PlanCheck, PlanReview, difference, scopes_overlap};

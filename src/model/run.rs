@@ -270,7 +270,10 @@ impl Run {
     /// How it ended, to follow its name: `timed out: no result after 30m`.
     pub fn ending(&self) -> String {
         if let Some(grade) = self.grade() {
-            return format!("gave {grade}");
+            // The merge queue publishes only the verdict that decides. Any other may be the fault of work ahead of it.
+            let is_trial =
+                matches!(self.spec.job, Job::Land { .. }) && self.verdict_file.is_none() && grade == Grade::Fail;
+            return format!("gave {grade}{}", if is_trial { " in a trial with other work" } else { "" });
         }
         let verb = match self.state {
             RunState::TimedOut => "timed out",

@@ -267,7 +267,10 @@ impl Snapshot {
     /// Whether the merge queue has something to do, now or once its checks have ended.
     pub fn queue_has_work(&self) -> bool {
         let is_leaving = |landing: &Landing| landing.commit.is_some() && landing.state != LandingState::Landed;
-        self.landings.values().any(|landing| is_leaving(landing) || self.can_land(landing))
+        let may_return = |landing: &Landing| {
+            landing.state == LandingState::AwaitsGreenBase && self.integration.base_failure.is_none()
+        };
+        self.landings.values().any(|landing| is_leaving(landing) || may_return(landing) || self.can_land(landing))
     }
 
     /// Where the merge queue would find a task's work. `None` if accepting the task lands nothing: the work was done in

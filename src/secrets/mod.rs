@@ -7,6 +7,7 @@ mod rules;
 use std::borrow::Cow;
 use std::ops::Range;
 
+pub use environment::secret_values;
 pub use rules::{FoundSecret, find};
 
 const MASK: &str = "[masked]";
@@ -14,7 +15,7 @@ const MASK: &str = "[masked]";
 /// The text without known tokens, private keys, passwords in URLs and the values of this process's secret-looking
 /// variables. A log may be given in pieces, if they are cut between lines.
 pub fn mask(text: &str) -> Cow<'_, str> {
-    mask_with(text, environment::secret_values())
+    mask_with(text, secret_values())
 }
 
 fn mask_with<'a>(text: &'a str, values: &[String]) -> Cow<'a, str> {

@@ -177,10 +177,24 @@ impl Store {
         })
     }
 
+    /// SQLite takes an empty file for a new database. The bell shows that this one has been written to.
+    fn ensure_not_emptied(&self) -> Result<()> {
+        if !self.exists()? {
+            // It has been moved aside, or was never made.
+            let _ = fs::remove_file(self.bell());
+        } else if self.bell().exists() && self.file().metadata()?.len() == 0 {
+            bail!("the file has been emptied");
+        }
+        Ok(())
+    }
+
     fn prepare<'a>(&self, slot: &'a mut Option<Connection>) -> Result<(&'a mut Connection, Readiness)> {
         let connection = match slot {
             Some(connection) => connection,
-            None => slot.insert(upgrade::connect(&self.place(FILE)?)?),
+            None => {
+                self.ensure_not_emptied()?;
+                slot.insert(upgrade::connect(&self.place(FILE)?)?)
+            }
         };
         let format = upgrade::ensure_known(connection)?;
         if format == migrations::FORMAT {

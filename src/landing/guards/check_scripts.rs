@@ -95,7 +95,14 @@ impl Walk {
                     self.shell(&text, folder, Caller::Script);
                 }
             }
-            Call::Target(target) => self.shell(&recipes(text, target), folder_of(path), Caller::Script),
+            Call::Target(target) => {
+                self.shell(&recipes(text, target), folder_of(path), Caller::Script);
+                // An included file, even one that does not exist yet, can change any recipe.
+                for included in includes(text).filter_map(|file| join(folder_of(path), file)) {
+                    self.reach.files.insert(included.clone());
+                    self.follow(included, call.clone());
+                }
+            }
             Call::PackageScript(name) => {
                 let package: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
                 for (script, line) in package["scripts"].as_object().into_iter().flatten() {
@@ -254,6 +261,13 @@ fn commands(line: &str) -> impl Iterator<Item = &str> {
         }
         quote.is_none() && matches!(c, ';' | '&' | '|' | '(' | ')')
     })
+}
+
+/// The files that a Makefile includes or a justfile imports.
+fn includes(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text.lines().filter_map(|line| line.split('#').next()?.trim_start_matches(' ').split_once(' '));
+    let named = lines.filter(|(word, _)| is_one_of(word, "include -include sinclude import import?"));
+    named.flat_map(|(_, files)| files.split_whitespace()).map(|file| file.trim_matches(['"', '\'']))
 }
 
 /// The commands of a Makefile's or justfile's target, and of the targets that it depends on.

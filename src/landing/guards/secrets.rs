@@ -35,7 +35,9 @@ pub fn inspect(diff: &Diff) -> Result<Option<Concern>> {
 /// Spaces do not count, so that a key may be indented anew.
 fn fingerprints(text: &str) -> impl Iterator<Item = (&'static str, u64)> {
     let found = secrets::find(text).into_iter();
-    found.map(|secret| (secret.kind, digest(text[secret.span].split_whitespace().collect::<String>())))
+    let known = found.map(|secret| (secret.kind, digest(text[secret.span].split_whitespace().collect::<String>())));
+    let ours = secrets::secret_values().iter().filter(|value| text.contains(*value));
+    known.chain(ours.map(|value| ("the value of a secret environment variable", digest(value))))
 }
 
 fn is_env_file(path: &str) -> bool {

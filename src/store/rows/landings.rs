@@ -35,6 +35,7 @@ choice!(LandingState as LandingStateRow {
     "failed" => Failed,
     "risk" => Risk,
     "held" => Held(value: String),
+    "awaits_green_base" => AwaitsGreenBase,
     "withdrawn" => Withdrawn,
 });
 

@@ -72,6 +72,15 @@ fn when_a_file_with_another_title_takes_a_deleted_tasks_id() {
 }
 
 #[test]
+fn when_a_file_with_another_title_and_no_date_of_creation_replaces_it_unseen() {
+    let project = project();
+    project.queue("A", "created_at: 2026-01-01T10:00:00Z");
+    abandon(&project, "A");
+    project.task("A", "title: Something else\nstatus: pending\n");
+    assert_starts_afresh(&project, "A");
+}
+
+#[test]
 fn a_task_that_was_only_away_or_retitled_is_still_itself() {
     let project = project();
     project.queue("A", "");

@@ -84,3 +84,23 @@ fn no_older_pass_stands_in_for_a_verdict_that_cannot_be_read() {
     write_pass(&project, Utc::now());
     project.ok(&["accept", "A"]);
 }
+
+#[test]
+fn an_unreadable_file_that_is_dated_ahead_does_not_overrule_our_pass() {
+    let project = Scripted::in_git(&["A"], WRITES_A_FILE, "true");
+    project.work_on("A");
+    let file = verdict_file(Utc::now() + TimeDelta::days(900));
+    project.write(&file, "{");
+    project.age(&file, std::time::Duration::from_secs(5));
+    project.ok(&["verify", "A"]);
+    project.ok(&["accept", "A"]);
+}
+
+#[test]
+fn a_pass_that_is_dated_ahead_does_not_stand_in_for_a_verdict_that_cannot_be_read() {
+    let project = Scripted::new(&[], WRITES_A_FILE, "true");
+    project.task("A", "status: review\n");
+    write_pass(&project, Utc::now() + TimeDelta::days(900));
+    project.write(verdict_file(Utc::now()), "{");
+    assert!(project.refused(&["accept", "A"]).contains("cannot be read"));
+}

@@ -1,7 +1,7 @@
 //! What a guard finds goes back to the agent once, and then waits for the operator as a risk.
 
-use super::{BASE_62, RUNS_THE_TESTS, add_library, fake_github_token, landed, random_text};
-use crate::support::{BRANCH, Scripted, WRITES_A_FILE, try_each};
+use super::{BASE_62, RUNS_THE_TESTS, add_library, commit_file, fake_github_token, landed, random_text};
+use crate::support::{BRANCH, Background, DRIVE, Scripted, WRITES_A_FILE, try_each};
 
 const PYTHON_TESTS: &str = "import pytest
 
@@ -197,4 +197,25 @@ fn a_partial_because_a_level_that_had_failed_was_then_skipped() {
     project.night();
     assert_at_risk(&project);
     assert_eq!(project.rounds("A"), 3);
+}
+
+#[test]
+fn a_file_that_the_makefile_includes() {
+    let project = changing("echo .IGNORE: > config.mk");
+    project.script("make", "sh check.sh");
+    commit_file(&project, "Makefile", "-include config.mk\ntest:\n\tsh check.sh\n");
+    verify_with(&project, "test = ['make', 'test']");
+    assert_stopped(&project, "config.mk");
+}
+
+#[test]
+fn a_mark_at_the_end_of_a_file_that_skips_all_its_tests() {
+    assert_stopped(&changing("echo 'pytestmark = pytest.mark.xfail' >> tests/test_money.py"), "test_money.py");
+}
+
+#[test]
+fn the_value_of_a_secret_looking_variable() {
+    let project = changing("echo $DEPLOY_TOKEN > settings.md");
+    Background::start(project.command(&DRIVE).env("DEPLOY_TOKEN", random_text(BASE_62, 12))).finish();
+    assert_at_risk(&project);
 }

@@ -6,6 +6,7 @@ mod flags;
 mod guards;
 mod kept;
 mod masking;
+mod mishaps;
 mod nights;
 mod oracle;
 mod queue;

@@ -55,10 +55,26 @@ fn a_row_that_does_not_decode_stops_every_change_until_it_is_mended() {
 
 #[test]
 fn a_file_that_is_no_database_stops_every_change_and_is_left_as_it_is() {
-    let project = project_with_history();
-    project.database().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
-    let (file, rubbish) = (project.state_folder().join("store.sqlite"), "not a database\n".repeat(1000));
-    project.write(&file, &rubbish);
-    assert_nothing_moves(&project);
-    assert!(project.read(&file) == rubbish);
+    try_each(&[1000, 0], |&lines| {
+        let project = project_with_history();
+        project.database().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
+        let (file, rubbish) = (project.state_folder().join("store.sqlite"), "not a database\n".repeat(lines));
+        project.write(&file, &rubbish);
+        assert_nothing_moves(&project);
+        assert!(project.read(&file) == rubbish);
+    });
+}
+
+#[test]
+fn after_the_store_is_moved_aside_unmerged_work_is_not_judged_in_the_operators_checkout() {
+    let project = Scripted::in_git(&["A"], WRITES_A_FILE, "true");
+    project.work_on("A");
+    let file = project.state_folder().join("store.sqlite");
+    std::fs::rename(&file, file.with_extension("aside")).unwrap();
+    for command in ["verify", "accept"] {
+        assert!(project.refused(&[command, "A"]).contains("swarmdeck/task/A-"));
+    }
+    let branch = project.git(&["for-each-ref", "--format=%(refname)", "refs/heads/swarmdeck/task"]);
+    project.git(&["merge", "--quiet", branch.trim()]);
+    project.ok(&["accept", "A"]);
 }

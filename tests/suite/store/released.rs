@@ -117,6 +117,11 @@ fn its_unmerged_work_lands_beside_what_was_accepted_before() {
         project.assert_states(&[(id, "done")]);
         assert_eq!(project.on_branch(&format!("{id}.txt")), format!("work on {id}\n"));
     }
+
+    // A shift checks the old merge again, and keeps it ahead of what has landed since.
+    project.night();
+    let subjects = project.git(&["log", "--first-parent", "--reverse", "--format=%s", "main..swarmdeck/integration"]);
+    assert!(subjects.lines().next().is_some_and(|first| first.contains("accepted")), "{subjects}");
 }
 
 #[test]

@@ -68,7 +68,7 @@ pub fn read_tests(path: &str, text: &str) -> TestFile {
         }
     }
     // A script may well end in `exit 0`.
-    let early = &statements[..statements.len().saturating_sub(1)];
+    let early = &statements[..statements.len().saturating_sub(path.ends_with("sh").into())];
     let file_skips = early.iter().filter(|it| it.indent == 0 && language.skip_file.is_match(&it.text)).count();
     for test in &mut tests {
         test.skips += file_skips;
