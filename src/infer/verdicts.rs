@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Inputs, facts};
 use crate::model::{
-    Fact, Identity, Job, Method, Origin, RecordedVerdict, Run, Snapshot, SourceFile, TaskView, Verdict, some_of,
+    Fact, Identity, Job, Method, Origin, RecordedVerdict, Run, Snapshot, SourceFile, TaskView, Time, Verdict, some_of,
 };
 
 impl Snapshot {
@@ -62,13 +62,14 @@ impl Snapshot {
                 _ => continue,
             };
             let Some(fault) = &file.broken else { continue };
-            let at = at.min(file.modified);
+            // A file's name gives its time only to the second.
+            let at = Time(at.0 + 999).min(file.modified);
             for place in self.index.with_id(id) {
                 let task = &mut self.tasks[place];
-                // A date in the future says nothing of the order. A file's name gives its time only to the second.
+                // A date in the future says nothing of the order.
                 let is_newer = |other: &RecordedVerdict| {
                     let is_ours = other.origin != Origin::File;
-                    (is_ours && at > inputs.now) || (other.at <= inputs.now && other.at.0 / 1000 > at.0 / 1000)
+                    (is_ours && at > inputs.now) || (other.at <= inputs.now && other.at > at)
                 };
                 if !task.history().verdicts.iter().any(is_newer) {
                     task.history_mut().unreadable_verdict = Some(fault.clone().in_file(&*file.path));

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::guards::{self, GuardedChange};
-use crate::model::{Candidate, Concern, Grade, Job, Run, Snapshot, TaskKey, TaskView};
+use crate::model::{Candidate, Concern, ConcernKind, Grade, Job, Run, Snapshot, TaskKey, TaskView, one_line, some_of};
 
 const TEST_LOG: &str = "level1_test.log";
 
@@ -12,13 +12,23 @@ pub(super) fn in_diff(snapshot: &Snapshot, task: &TaskKey, candidate: &Candidate
     let mut commands: Vec<Vec<String>> =
         project.checks.level_one().into_iter().map(|(_, command)| command.to_vec()).collect();
     commands.extend(project.checks.e2e.iter().chain([&project.setup]).filter(|command| !command.is_empty()).cloned());
-    guards::inspect_diff(&GuardedChange {
+    let mut concerns = guards::inspect_diff(&GuardedChange {
         root: &project.root,
         parent: &candidate.parent,
         commit: &candidate.commit,
         scope_paths: &snapshot.task(task).map(approved_scope).unwrap_or_default(),
         check_commands: &commands,
-    })
+    })?;
+    concerns.extend(snapshot.task(task).and_then(left_out));
+    Ok(concerns)
+}
+
+/// What the agent made and git would not commit: ignored files, and changes inside a submodule.
+fn left_out(task: &TaskView) -> Option<Concern> {
+    let files = &task.last_round()?.worktree.as_ref()?.uncommittable;
+    let names = one_line(&some_of(files.iter().map(|file| file.to_string_lossy()))).into_owned();
+    let why = format!("leaves out {names}, ignored by git or inside a submodule; the state folder keeps a copy");
+    (!files.is_empty()).then_some(Concern { kind: ConcernKind::LeftOut, why })
 }
 
 /// An agent can edit its task's file, so the scope is the one that the task had when it was last dispatched by the

@@ -18,11 +18,14 @@ pub enum ConcernKind {
     ChangedChecks,
     Secret,
     LargeFile,
+    CompiledFile,
     /// A link leads out of the tree.
     OutsideLink,
     /// Level 1 did not really run, or a level that had failed was skipped.
     Unproven,
     OutsideScope,
+    /// Files that the agent made are in no commit.
+    LeftOut,
     EditedAssertions,
     Flaky,
     SkippedLevel,

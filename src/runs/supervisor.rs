@@ -223,6 +223,9 @@ impl Supervisor<'_> {
         command.env("PWD", dir).env("SWARMDECK_PROJECT", self.root).env("SWARMDECK_RUN_ID", run.id.to_string());
         command.env("SWARMDECK_TASK_ID", run.spec.task().map_or("", |task| task.id()));
         command.env("SWARMDECK_RESULT", run.result_file()).env("PORT", port.to_string());
+        if run.worktree.is_some() {
+            command.envs(crate::verify::against_hard_links(dir));
+        }
         let pid = command.spawn().map(|child| child.id()).map_err(|error| match error.kind() {
             ErrorKind::NotFound => anyhow!("cannot start {program}: there is no such program"),
             _ => anyhow!("cannot start {program}: {error}"),

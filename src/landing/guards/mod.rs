@@ -3,6 +3,7 @@
 mod changed_checks;
 mod check_scripts;
 mod check_settings;
+mod compiled_files;
 mod diff;
 mod edited_assertions;
 mod large_files;
@@ -41,6 +42,7 @@ pub fn inspect_diff(change: &GuardedChange) -> Result<Vec<Concern>> {
         changed_checks::inspect(&diff, change)?,
         secrets::inspect(&diff)?,
         large_files::inspect(&diff),
+        compiled_files::inspect(&diff)?,
         outside_links::inspect(&diff)?,
         outside_scope::inspect(&diff, change.scope_paths),
         edited_assertions::inspect(&diff, &tests),

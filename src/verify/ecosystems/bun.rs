@@ -10,8 +10,12 @@ pub fn detect(workspace: &NodeWorkspace) -> Option<PackageManager> {
     if !workspace.uses("bun", LOCKS) {
         return None;
     }
-    let install: &[&str] =
-        if workspace.has_any(LOCKS) { &["install", "--frozen-lockfile"] } else { &["install", "--no-save"] };
+    // With hard links, an agent's edit to a dependency would reach the cache and every other checkout.
+    let install: &[&str] = if workspace.has_any(LOCKS) {
+        &["install", "--frozen-lockfile", "--backend=copyfile"]
+    } else {
+        &["install", "--no-save", "--backend=copyfile"]
+    };
     let mut files = own_files(workspace.folder, Some(4)).flatten();
     let has_tests = files.any(|file| {
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();

@@ -37,6 +37,17 @@ struct Ecosystem {
     caches: &'static [&'static str],
 }
 
+/// The variables that make package managers copy from their caches. With hard links, an agent's edit to a dependency
+/// would reach the cache and every checkout, the operator's too.
+pub fn against_hard_links(worktree: &Path) -> Vec<(&'static str, &'static str)> {
+    let mut variables = vec![("UV_LINK_MODE", "copy"), ("pnpm_config_package_import_method", "clone-or-copy")];
+    // This is the name before pnpm 11, and npm warns of it.
+    if worktree.ancestors().any(|folder| pnpm::LOCKS.iter().any(|lock| folder.join(lock).exists())) {
+        variables.push(("npm_config_package_import_method", "clone-or-copy"));
+    }
+    variables
+}
+
 /// Fills in the set-up, and what `configured` leaves out. `root` is the main checkout, never the one being judged.
 pub fn detect(root: &Path, configured: &VerifySettings) -> VerifySettings {
     let found: Vec<VerifySettings> =

@@ -46,7 +46,7 @@ fn the_lock_file_names_the_package_manager() {
         (("pnpm-lock.yaml", ""), "pnpm install --frozen-lockfile", "pnpm run test"),
         (("yarn.lock", "# yarn lockfile v1"), "yarn install --frozen-lockfile --non-interactive", "yarn run test"),
         (("yarn.lock", "# generated\n\n__metadata:\n"), "yarn install --immutable", "yarn run test"),
-        (("bun.lock", ""), "bun install --frozen-lockfile", "bun run test"),
+        (("bun.lock", ""), "bun install --frozen-lockfile --backend=copyfile", "bun run test"),
     ] {
         assert_eq!(lines(&[PACKAGE, lock]), [setup, test]);
     }

@@ -219,3 +219,9 @@ fn the_value_of_a_secret_looking_variable() {
     Background::start(project.command(&DRIVE).env("DEPLOY_TOKEN", random_text(BASE_62, 12))).finish();
     assert_at_risk(&project);
 }
+
+#[test]
+fn a_program_that_the_agent_built_and_git_does_not_ignore() {
+    assert_stopped(&changing(r"printf '\177ELF\0\0' > tests/runner"), "tests/runner");
+    assert_lands_at_once(&changing(r"printf '\211PNG\0\0' > web/logo.png; echo text > NOTICE"));
+}

@@ -81,3 +81,12 @@ fn edits_to_any_tasks_file_are_dropped() {
     assert_eq!(project.landed_files(), ["A.txt", "B.txt"]);
     project.git(&["merge", "--quiet", BRANCH]);
 }
+
+#[test]
+fn package_managers_are_told_not_to_link_an_agents_dependencies_to_their_caches() {
+    let agent = r#"echo "$UV_LINK_MODE $npm_config_package_import_method" > told.txt"#;
+    let project = Scripted::in_git(&["A"], agent, "true");
+    super::commit_file(&project, "pnpm-lock.yaml", "");
+    project.night();
+    assert_eq!(project.on_branch("told.txt"), "copy clone-or-copy\n");
+}
