@@ -29,7 +29,7 @@ pub fn settings(text: &str) -> Result<Vec<Setting>, Fault> {
 
 /// Says that `name` is not a `kind`, and which of the known ones is nearest.
 pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let likeness = |other: &&str| (strsim::jaro_winkler(name, other) * 1000.0) as u32;
+    let likeness = |other: &&str| (strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase()) * 1000.0) as u32;
     let nearest = known.into_iter().max_by_key(likeness).unwrap_or_default();
     format!("there is no {kind} called `{name}`; the nearest is `{nearest}`")
 }

@@ -23,6 +23,28 @@ fn a_bad_key_or_value_is_named_with_its_file_line_and_nearest_name() {
 }
 
 #[test]
+fn a_key_under_the_wrong_table_or_a_name_in_another_case_gets_the_right_advice() {
+    let sandbox = Sandbox::new();
+    for (toml, expected) in [
+        ("agent = 'CLAUDE'", ":1: unknown value `CLAUDE`; write it in lower case, as `claude`"),
+        ("[roles.x]\nkind = 'Review'", ":2: unknown value `Review`; write it in lower case, as `review`"),
+        ("agent = 'gpt'", ":1: unknown value `gpt`; the valid ones are claude, codex, "),
+        ("[LIMITS]", ":1: unknown key `LIMITS`; write it in lower case, as `limits`"),
+        ("budget_usd = 5", ":1: unknown key `budget_usd` here; `budget_usd` belongs under [limits]"),
+        ("[autopilot]\nbudget = 5", ":2: unknown key `budget` here; `budget_usd` belongs under [limits]"),
+        ("[verify]\nsetup = []", ":2: unknown key `setup` here; `setup` belongs under [worktree]"),
+        ("[limits]\nagent = 'codex'", "`agent` belongs above the first table or under [roles.NAME]"),
+        ("[verify]\ntimeout = 9", "nearest valid one is `timeout_seconds`, and `timeout` belongs under [roles.NAME]"),
+    ] {
+        sandbox.write("swarmdeck.toml", toml);
+        let finished = sandbox.run(&["status"]);
+        assert!(finished.code == 2 && finished.err.contains(expected), "{finished:?}");
+    }
+    sandbox.write("swarmdeck.toml", "theme = 'DARK'");
+    assert!(sandbox.run(&["doctor"]).out.contains("there is no theme called `DARK`; the nearest is `dark`"));
+}
+
+#[test]
 fn a_status_word_can_be_taught_without_trust_and_as_windows_saves_it() {
     let sandbox = Sandbox::new();
     sandbox.task("A", "status: On Ice\n");

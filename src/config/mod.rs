@@ -1,11 +1,14 @@
 //! Loads the user's and the project's configuration, holding back what the operator has not trusted.
 
+mod advice;
+
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 use toml::{Table, Value};
 
+use self::advice::explain;
 use crate::model::{Fault, Problem, RunKind, Settings, Trust, Untrusted, line_at, sha256};
 
 pub const PROJECT_FILE: &str = "swarmdeck.toml";
@@ -99,23 +102,6 @@ fn read(path: &Path, name: &Path) -> Result<Option<(String, Table)>, Problem> {
     }
     let table = toml::from_str(&text).map_err(located)?;
     Ok(Some((text, table)))
-}
-
-/// A TOML error with its line and, for an unknown name, the nearest valid one.
-pub fn explain(text: &str, error: &toml::de::Error) -> Fault {
-    let line = if text.is_empty() { None } else { error.span().map(|span| line_at(text, span.start)) };
-    let message = error.message().trim();
-    // serde quotes the unknown name first, and then each valid one.
-    let mut quoted = message.split('`').skip(1).step_by(2);
-    let closeness = |unknown: &str, valid: &str| (strsim::jaro_winkler(unknown, valid) * 1000.0) as u32;
-    if message.starts_with("unknown ")
-        && let Some(unknown) = quoted.next()
-        && let Some(nearest) = quoted.max_by_key(|valid| closeness(unknown, valid))
-    {
-        let what = if message.starts_with("unknown field") { "key" } else { "value" };
-        return Fault::new(line, format!("unknown {what} `{unknown}`; the nearest valid one is `{nearest}`"));
-    }
-    Fault::new(line, message)
 }
 
 fn lay_over(base: &mut Table, over: Table) {
