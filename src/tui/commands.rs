@@ -15,6 +15,7 @@ pub enum KeyContext {
     Journal,
     /// A page to read: the problems, the roles, the report or a journal entry.
     Page,
+    Rehearsal,
     Help,
     /// The viewer, on something of a task's or a run's.
     Evidence,
@@ -26,13 +27,13 @@ pub enum KeyContext {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct KeyContexts(u16);
+pub struct KeyContexts(u32);
 
 impl KeyContexts {
     const fn and(self, more: &[KeyContext]) -> KeyContexts {
         match more {
             [] => self,
-            [first, rest @ ..] => KeyContexts(self.0 | 1 << *first as u16).and(rest),
+            [first, rest @ ..] => KeyContexts(self.0 | 1 << *first as u32).and(rest),
         }
     }
 
@@ -51,7 +52,7 @@ const NOWHERE: KeyContexts = KeyContexts(0);
 const TASK_LISTS: KeyContexts = NOWHERE.and(&[In::Tasks, In::Board, In::Graph]);
 const LISTS: KeyContexts = TASK_LISTS.and(&[In::Plans, In::Runs, In::Verdicts, In::Journal]);
 /// Every screen of a project but the viewer, which needs the letters for itself.
-const DECK: KeyContexts = LISTS.and(&[In::Task, In::Plan, In::Verdict, In::Page]);
+const DECK: KeyContexts = LISTS.and(&[In::Task, In::Plan, In::Verdict, In::Page, In::Rehearsal]);
 const PROJECT: KeyContexts = DECK.and(&[In::Evidence]);
 const TABBED: KeyContexts = PROJECT.and(&[In::Help]);
 const SCREENS: KeyContexts = TABBED.and(&[In::File]);
@@ -104,6 +105,8 @@ commands! {
         Undo "undo" "Take back the last change" in PROJECT;
         Trust "trust" "Review and trust the project's swarmdeck.toml" in DECK;
         Autopilot "autopilot" "Start or stop the autopilot" in DECK;
+        Rehearse "rehearse" "Try out the set-up, the checks and the agents before a night" in DECK;
+        Clean "clean" "Free the worktrees and old runs that are no longer needed" in DECK;
         HandOver "hand-over" "Let the autopilot drive a source that another orchestrator has worked on" in ON_TASK;
     }
     "Looking" {
@@ -164,8 +167,8 @@ commands! {
     "Dialogs and text boxes" {
         Confirm "yes" "Do what the dialog shows" in DIALOG;
         Decline "no" "Close the dialog" in DIALOG;
-        Force "force" "Overrule a refusal, where that is allowed" in DIALOG;
-        Amend "amend" "Edit the dialog's prompt or note" in DIALOG;
+        Force "force" "Overrule a refusal, where that is allowed" in DIALOG.and(&[In::Rehearsal]);
+        Amend "amend" "Edit the dialog's prompt, note or limits" in DIALOG;
         Save "save" "Finish a text of several lines" in TYPING;
         Compose "compose" "Go on with the text in $EDITOR" in TYPING;
     }

@@ -81,6 +81,8 @@ impl<'a> Selection<'a> {
                 Some(confirm(PendingAction::of(untrusted.unwrap_or(project), Action::Trust)))
             }
             KeyCommand::Autopilot => Some(Picker::autopilot_modes(project, cx)),
+            KeyCommand::Rehearse => Some(confirm(PendingAction::of(project, Action::Rehearse))),
+            KeyCommand::Clean => Some(confirm(PendingAction::of(project, Action::Clean))),
             KeyCommand::Evidence => return self.show_evidence(outbox),
             KeyCommand::Copy | KeyCommand::CopyPath | KeyCommand::Editor | KeyCommand::Shell => {
                 return self.take_elsewhere(command, outbox);

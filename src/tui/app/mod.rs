@@ -59,6 +59,8 @@ pub struct App {
     held: Vec<Message>,
     /// The name of the draft that each change under way has used, by ticket.
     sent_drafts: HashMap<u64, String>,
+    /// When the operator last said yes to a change.
+    confirmed_at: Time,
     tickets: u64,
     totals_are_stale: bool,
     bell: Bell,

@@ -7,6 +7,7 @@ use ratatui::text::Span;
 use super::Dialog;
 use super::pending::{PendingAction, TextField};
 use super::prompt::{OnCancel, TextPrompt};
+use super::shift_limits::{self, ShiftLimitsForm};
 use crate::actions;
 use crate::actions::{Action, Proposal, Refusal, Request, Step};
 use crate::model::{Actor, RunKind, difference};
@@ -157,6 +158,9 @@ impl Dialog for Confirmation {
         cx: &ScreenContext,
         outbox: &mut Outbox,
     ) -> Option<Box<dyn Dialog>> {
+        if let (KeyCommand::Amend, Some(plan)) = (command, self.pending.driven_shift()) {
+            return Some(ShiftLimitsForm::open(self.pending.parts[0].0, plan.clone(), cx));
+        }
         let room = usize::from(dialog_text(frame).height);
         let end = self.text.lines.len().saturating_sub(room);
         let top = match (command, self.amendable()) {
@@ -213,6 +217,9 @@ impl Dialog for Confirmation {
             };
             hints.push(Hint::called(KeyCommand::Amend, label));
         }
+        if self.pending.driven_shift().is_some() {
+            hints.push(Hint::called(KeyCommand::Amend, "set the budget and agents"));
+        }
         if self.refusals().any(|refusal| refusal.forcible) {
             hints.push(Hint::called(KeyCommand::Force, "overrule…"));
         }
@@ -255,6 +262,17 @@ fn describe(out: &mut RichText, dialog: &Confirmation, projects: &[WatchedProjec
     };
     if dialog.renewed {
         out.warn("It changed while this was open, so nothing was done. This is how it stands now.", MOST);
+        out.gap();
+    }
+    if let Some(plan) = dialog.pending.driven_shift()
+        && dialog.proposals().next().is_some()
+    {
+        let limits = plan.limits.over(&projects[dialog.pending.parts[0].0].snapshot.settings().limits);
+        out.field("Budget", &shift_limits::budget(&limits), theme.heading);
+        out.field("Agents", &format!("{} at a time", limits.max_runs), theme.heading);
+        if plan.despite_red_base {
+            out.warn("Overruled: while the base fails its checks, tasks try one at a time.", MOST);
+        }
         out.gap();
     }
     for ((project, _), answer) in dialog.pending.parts.iter().zip(&dialog.answers) {

@@ -1,9 +1,10 @@
-//! What opens over a screen and takes the keyboard: a confirmation, a text prompt or a picker.
+//! What opens over a screen and takes the keyboard: a confirmation, a text prompt, a form or a picker.
 
 pub mod confirmation;
 pub mod pending;
 pub mod picker;
 pub mod prompt;
+mod shift_limits;
 
 use ratatui::layout::{Margin, Position, Rect};
 use ratatui::style::{Color, Style};

@@ -1,7 +1,7 @@
 //! What the operator is asking for, while it still lacks a text or a yes.
 
-use crate::actions::{Action, Request};
-use crate::model::{Actor, Draft};
+use crate::actions::{Action, Request, ShiftPlan};
+use crate::model::{Actor, Draft, Mode};
 
 #[derive(Clone, Default)]
 pub struct PendingAction {
@@ -62,6 +62,14 @@ impl PendingAction {
 
     pub fn action(&self) -> &Action {
         &self.parts[0].1
+    }
+
+    /// The shift that it starts, if that is one in which agents work.
+    pub fn driven_shift(&self) -> Option<&ShiftPlan> {
+        match self.action() {
+            Action::Autopilot(Some(plan)) if plan.mode == Mode::Drive => Some(plan),
+            _ => None,
+        }
     }
 
     /// The text that it has so far.

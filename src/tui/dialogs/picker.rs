@@ -11,8 +11,8 @@ use ratatui_textarea::TextArea;
 use super::Dialog;
 use super::pending::PendingAction;
 use super::prompt::{PromptSize, join_lines, text_box};
-use crate::actions::{Action, default_role};
-use crate::model::{Mode, RunKind};
+use crate::actions::{Action, ShiftPlan, default_role};
+use crate::model::{Mode, RunKind, Snapshot, State, TaskView};
 use crate::tui::canvas::Canvas;
 use crate::tui::commands::{COMMANDS, Hint, KeyCommand, KeyContext};
 use crate::tui::context::ScreenContext;
@@ -121,21 +121,25 @@ impl Picker {
     /// While the autopilot runs there is nothing to pick, and the dialog offers to stop it.
     pub fn autopilot_modes(project: usize, cx: &ScreenContext) -> Box<dyn Dialog> {
         let pending = |mode| PendingAction::of(project, Action::Autopilot(mode));
-        let pilot = cx.projects[project].snapshot.autopilot.as_ref();
+        let snapshot = &cx.projects[project].snapshot;
+        let pilot = snapshot.autopilot.as_ref();
         if pilot.is_some_and(|pilot| pilot.alive) {
             return pending(None).confirm(cx);
         }
+        // A shift that is taken up again keeps its limits, so the dialog shows those.
+        let unfinished = snapshot.shift.as_ref().filter(|shift| shift.goes_on(&snapshot.runs, cx.now));
+        let limits = unfinished.and_then(|shift| shift.limits).unwrap_or_default();
         let modes = Mode::ALL.map(|mode| {
             let detail = match mode {
                 Mode::Alert => "only tells you when something needs you",
                 Mode::Recover => "also resumes stuck tasks, within their attempts",
-                Mode::Drive => "also implements, verifies and reviews approved tasks",
+                Mode::Drive => "also implements, checks and lands approved tasks",
             };
-            option(mode.name(), detail, "", OnPick::Confirm(pending(Some(mode.into()))))
+            option(mode.name(), detail, "", OnPick::Confirm(pending(Some(ShiftPlan { limits, ..mode.into() }))))
         });
         let off =
             pilot.map(|_| option("off", "leave it stopped, and end the warning", "", OnPick::Confirm(pending(None))));
-        let cursor = pilot.map_or(Mode::default(), |pilot| pilot.shift.mode) as usize;
+        let cursor = pilot.map_or_else(|| likeliest_mode(snapshot), |pilot| pilot.shift.mode) as usize;
         let title = format!("Start the autopilot of {} in which mode?", cx.projects[project].name);
         Picker::open(&title, modes.into_iter().chain(off).collect(), cursor)
     }
@@ -253,6 +257,20 @@ impl Dialog for Picker {
 
     fn theme_on_trial(&self) -> Option<&str> {
         self.chosen().filter(|chosen| matches!(chosen.on_pick, OnPick::UseTheme)).map(|chosen| chosen.name.as_str())
+    }
+}
+
+/// `drive` if approved work is waiting, and nobody else is at work.
+fn likeliest_mode(snapshot: &Snapshot) -> Mode {
+    let is_waiting = |task: &TaskView| task.state == State::Queued && task.approved;
+    let is_theirs = |task: &TaskView| task.state == State::Running && task.own_round().is_none();
+    if snapshot.tasks.iter().any(is_waiting)
+        && snapshot.orchestrated.is_empty()
+        && !snapshot.tasks.iter().any(is_theirs)
+    {
+        Mode::Drive
+    } else {
+        Mode::default()
     }
 }
 

@@ -64,21 +64,24 @@ impl PageContent for HelpPage {
 const FILTER: [(&str, &str); 6] = [
     ("rtry webhk", "fuzzy text, in the id and title"),
     ("state:ready", "a state, or ready, waiting or stuck; commas give a choice"),
-    ("needs:any", "or approval, stuck, stalled, review, failed, blocked, mismatch"),
+    ("needs:any", "or approval, stuck, stalled, review, failed, risk, blocked, mismatch"),
     ("role:tester", "who works on it"),
     ("source:swarm", "whose files hold it; project: is alike"),
     ("!state:done", "! or - negates any term"),
 ];
 
-fn symbols() -> [(&'static str, &'static str); 15] {
+fn symbols() -> [(&'static str, &'static str); 18] {
     [
         (glyphs::need(AttentionKind::Stuck), "stuck, or its orchestrator has stalled"),
+        (glyphs::need(AttentionKind::Risk), "risk: a guard keeps its work from landing until you decide"),
         (glyphs::need(AttentionKind::Mismatch), "mismatch: the files disagree"),
         (glyphs::need(AttentionKind::Failed), "failed"),
+        (glyphs::RETURNED, "returned: the merge queue has sent it back to its agent"),
         (glyphs::need(AttentionKind::Blocked), "blocked"),
         (glyphs::need(AttentionKind::Approval), "awaits your approval or review"),
         (glyphs::state(State::Running), "running"),
         (glyphs::state(State::Verifying), "handed in and being verified; a partial verdict"),
+        (glyphs::state(State::Verifying), "landing: in the merge queue, done once it passes there"),
         (glyphs::state(State::Queued), "ready to start"),
         (glyphs::WAITING, "waiting on other tasks, or held for approval"),
         (glyphs::state(State::Done), "done"),

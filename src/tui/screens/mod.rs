@@ -4,15 +4,18 @@
 //! scrolling from there. A tab is a list with a line in [`tabs`].
 
 mod board;
+pub mod clean_up;
 mod dependencies;
 pub mod help;
 pub mod item;
 mod journal;
+pub mod landing;
 pub mod list;
 pub mod page;
 pub mod plan_review;
 mod plans;
 pub mod problems;
+pub mod rehearsal;
 pub mod report;
 pub mod roles;
 mod runs;

@@ -7,8 +7,9 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::page::PageContent;
+use super::rehearsal::base_check;
 use crate::model::{
-    Autopilot, Evidence, EvidenceContent, Freshness, OpenAt, Problem, State, count, plain_word, some_of,
+    Autopilot, Evidence, EvidenceContent, Freshness, OpenAt, Problem, State, brief, count, plain_word, some_of,
 };
 use crate::tui::commands::KeyCommand;
 use crate::tui::context::ScreenContext;
@@ -46,6 +47,13 @@ pub fn banners(cx: &ScreenContext) -> Vec<Banner> {
     for WatchedProject { name, snapshot, died, .. } in &cx.projects {
         let place = if cx.projects.len() > 1 { format!("{name}: ") } else { String::new() };
         died.iter().for_each(|why| raise(format!("{place}{why}"), theme.failed.reversed(), KeyCommand::Problems));
+        if let Some(run) = base_check(snapshot).filter(|run| run.state.is_live()) {
+            let text = format!(
+                "{place}rehearsing: the base has been in its checks for {}",
+                brief(cx.now.since(run.queued_at))
+            );
+            raise(text, theme.muted, KeyCommand::Runs);
+        }
         let Some(Autopilot { shift, alive }) = &snapshot.autopilot else { continue };
         if !alive {
             let text = format!("{place}THE AUTOPILOT HAS DIED: nothing is watching the swarm");
@@ -134,6 +142,6 @@ fn problem(out: &mut RichText, root: &Path, Problem { file, line, message }: &Pr
         EvidenceContent::File { path: root.join(file), within: None, landing: OpenAt::Line(line.unwrap_or(1)) };
     out.link(Link::Show(Evidence { label: label.clone(), subject }), |out| {
         out.put(Span::styled(format!("▲ {label}"), out.theme.failed), 2);
-        out.put_at_most(format!("  {message}"), 2, 6);
+        out.some(message.lines(), MOST, |out, line| out.put_at_most(format!("  {}", line.trim_start()), 2, 12));
     });
 }

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
+use super::landing;
 use super::page::PageContent;
 use crate::api::Report;
-use crate::model::{Snapshot, Time};
+use crate::model::{Snapshot, Time, count, some_of};
 use crate::tui::commands::KeyCommand;
 use crate::tui::context::ScreenContext;
 use crate::tui::items::{ItemIndex, ItemType};
@@ -43,6 +45,12 @@ pub fn write_report(out: &mut RichText, project: usize, snapshot: &Snapshot, sin
     let report = Report::of(snapshot, since.unwrap_or_else(|| Report::default_since(snapshot)));
     out.section(&report.title(), "");
     out.text(&report.headline(), Style::new());
+    let flagged: Vec<_> = report.done.iter().chain(&report.partial).filter(|item| !item.flags.is_empty()).collect();
+    if !flagged.is_empty() {
+        let names = some_of(flagged.iter().map(|item| &item.id));
+        out.warn(&format!("{} with a flag, to read before you merge: {names}", count(flagged.len(), "task")), 2);
+    }
+    let mut mentioned = HashSet::default();
     for (heading, lines) in report.sections() {
         out.list(&heading.to_uppercase(), &lines, MOST, |out, line| {
             // Most lines begin with a task, and lead to it.
@@ -51,7 +59,13 @@ pub fn write_report(out: &mut RichText, project: usize, snapshot: &Snapshot, sin
                 return out.put_at_most(format!("  {line}"), 4, 20);
             };
             let (task, badge) = (ItemIndex::new(project, ItemType::Task, at), theme.task(&snapshot.tasks[at]));
-            let line = vec![badge.mark(), Span::styled(first, badge.style), rest.into()];
+            let mut line = vec![badge.mark(), Span::styled(first, badge.style)];
+            if mentioned.insert(at)
+                && let Some(commit) = landing::commit(&snapshot.tasks[at])
+            {
+                line.push(Span::styled(format!(" {commit}"), theme.muted));
+            }
+            line.push(rest.into());
             out.link(Link::To(task.id(snapshot)), |out| out.put_at_most(line, 4, 6));
         });
     }

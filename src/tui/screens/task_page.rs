@@ -8,7 +8,7 @@ use ratatui::text::Span;
 use super::item::Detail;
 use super::page::PageContent;
 use super::wording::{ago, joined, key};
-use super::{item, journal, runs, verdict_page};
+use super::{item, journal, landing, runs, verdict_page};
 use crate::autopilot::policy;
 use crate::model::{AttentionKind, Evidence, OpenAt, Snapshot, SourceFile, State, TaskView, Time, brief, some_of};
 use crate::tui::commands::{KeyCommand, KeyContext};
@@ -71,8 +71,14 @@ fn summary(out: &mut RichText, cx: &ScreenContext, item: ItemIndex, task: &TaskV
             out.alarm("Why", theme.need(reasons[0].kind), &why, rows(2));
         }
     }
+    let flags = landing::flags(task);
+    match detail {
+        Detail::Full => landing::write_concerns(out, &flags),
+        Detail::Brief if flags.is_empty() => {}
+        Detail::Brief => out.alarm("Flag", theme.decide, &joined(flags.iter().map(|flag| &flag.why)), 1),
+    }
     if let Some((at, said)) = last_word(cx, item, task)
-        && (detail == Detail::Full || stale.is_none())
+        && (detail == Detail::Full || (stale.is_none() && flags.is_empty()))
     {
         // Many logs begin each line with their own time.
         let has_own_time = said.trim_start_matches('[').starts_with(|c: char| c.is_ascii_digit());
@@ -109,6 +115,14 @@ pub(super) fn names(snapshot: &Snapshot, tasks: impl Iterator<Item = usize>) -> 
 /// Where a task that needs nobody stands.
 fn status_sentence(cx: &ScreenContext, item: ItemIndex, task: &TaskView) -> String {
     let snapshot = cx.snapshot(item);
+    if let Some(progress) = landing::progress(snapshot, item.index()) {
+        return format!("in the merge queue: {progress}");
+    }
+    if let Some(whereabouts) = landing::whereabouts(task)
+        && task.state == State::Done
+    {
+        return whereabouts;
+    }
     let since = task.since.map(|since| format!(" for {}", brief(cx.now.since(since)))).unwrap_or_default();
     let life = task.last_life.map(|at| format!("; last sign of life {}", ago(cx, at))).unwrap_or_default();
     match (task.live_run(), task.state, task.verdict()) {
@@ -175,6 +189,27 @@ fn advice(cx: &ScreenContext, item: ItemIndex, task: &TaskView) -> Option<String
                 key(KeyCommand::Reject)
             )
         }
+        (Some(AttentionKind::Risk), _) => format!(
+            "{} to accept and land it anyway, or {} to send it back",
+            key(KeyCommand::Approve),
+            key(KeyCommand::Reject)
+        ),
+        (Some(AttentionKind::Failed), _) if landing::is_returned(task) => {
+            format!("{} to hand it back to its agent", key(KeyCommand::Dispatch))
+        }
+        (Some(AttentionKind::Blocked), _) if landing::is_landing(task) => {
+            format!("{} to see what it builds on", key(KeyCommand::Graph))
+        }
+        (None, _) if landing::is_landing(task) => return None,
+        (Some(AttentionKind::Mismatch), State::Done)
+            if task.has_unlanded_work() && task.standing_failure().is_none() =>
+        {
+            format!(
+                "{} to accept and land it, or {} to send it back",
+                key(KeyCommand::Approve),
+                key(KeyCommand::Reject)
+            )
+        }
         (Some(AttentionKind::Mismatch), State::Running) => {
             format!("{} to mark it as handed in", key(KeyCommand::Approve))
         }
@@ -223,6 +258,7 @@ pub(super) fn facts(out: &mut RichText, cx: &ScreenContext, item: ItemIndex, tas
     out.field("Role", &joined([task.role.to_string(), labelled("held by", &task.owner)]), plain);
     out.field("Scope", &task.details().scope_paths.join(", "), plain);
     out.field("Branch", &cx.snapshot(item).workplace(task).map(|(_, branch)| branch).unwrap_or_default(), plain);
+    out.field("Commit", &landing::commit(task).unwrap_or_default(), plain);
     let project = if cx.projects.len() > 1 { cx.projects[item.project()].name.as_str() } else { "" };
     out.field("File", &joined([project, task.source, &format!("{}:{}", task.file.path.display(), task.line)]), muted);
 

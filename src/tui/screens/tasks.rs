@@ -8,13 +8,17 @@ use super::list::options::{Grouping, Sort, passing};
 use super::list::rows::{Emphasis, ListShape, RowGroup};
 use super::list::table::{Column, RowLabel};
 use super::list::{ListContent, ListSpec};
-use super::{plans, runs};
+use super::{landing, plans, runs};
 use crate::model::{AttentionKind, PlanOrigin, PlanState, State, TaskView, Time, brief, count, some_of};
 use crate::tui::commands::{Hint, KeyCommand, KeyContext};
 use crate::tui::context::ScreenContext;
 use crate::tui::items::{ItemIndex, ItemRef, ItemType};
 use crate::tui::layout::SidePanes;
+use crate::tui::text::fit;
 use crate::tui::theme::glyphs;
+
+/// How much of a title is kept in a row that has more to say.
+const TITLE_BESIDE_REMARK: usize = 28;
 
 pub struct TaskList;
 
@@ -74,20 +78,27 @@ const LIST_ORDER: [State; 9] = [
     State::Shelved,
 ];
 
-/// The task list's groups: the tasks that need the operator, then the rest by state.
+/// The task list's groups: the tasks that need the operator, then the rest by state, with the merge queue apart.
 fn urgent_first(tasks: Vec<ItemIndex>, cx: &ScreenContext) -> Vec<RowGroup> {
-    let mut needing = Vec::new();
+    let (mut needing, mut in_queue) = (Vec::new(), Vec::new());
     let mut by_state: [Vec<ItemIndex>; State::ALL.len()] = Default::default();
     for item in tasks {
         let task = task_at(item, cx);
         if !task.attention().is_empty() && !task.folded {
             needing.push(item);
+        } else if landing::is_landing(task) {
+            in_queue.push(item);
         } else {
             by_state[task.state as usize].push(item);
         }
     }
     let mut groups = vec![RowGroup::new("NEEDS YOU", Emphasis::Urgent, needing)];
-    groups.extend(LIST_ORDER.map(|state| state_group(state, std::mem::take(&mut by_state[state as usize]))));
+    for state in LIST_ORDER {
+        groups.push(state_group(state, std::mem::take(&mut by_state[state as usize])));
+        if state == State::Verifying {
+            groups.push(RowGroup::new("LANDING", Emphasis::Plain, std::mem::take(&mut in_queue)));
+        }
+    }
     groups
 }
 
@@ -195,10 +206,22 @@ pub(super) fn label<'a>(item: ItemIndex, task: &'a TaskView, cx: &ScreenContext)
             format!("{} ({})", task.title, count(plans::steps(plan), "step")).into()
         }
         _ if task.is_stale() => format!("{} stale: {}", glyphs::PROBLEM, task.title).into(),
-        _ => task.title.as_str().into(),
+        _ => match remark(item, task, cx) {
+            Some(remark) => format!("{} · {remark}", fit(&task.title, TITLE_BESIDE_REMARK)).into(),
+            None => task.title.as_str().into(),
+        },
     };
     let faded = task.state.is_closed() && task.attention().is_empty();
     RowLabel { badge: cx.preferences.theme.task(task), name: task.name().into(), title, faded }
+}
+
+/// What the merge queue has to say in a task's row.
+fn remark(item: ItemIndex, task: &TaskView, cx: &ScreenContext) -> Option<String> {
+    let landing = task.landing()?;
+    if landing.is_in() {
+        return (!landing.concerns.is_empty()).then(|| count(landing.concerns.len(), "flag"));
+    }
+    landing::progress(cx.snapshot(item), item.index()).or_else(|| landing.obstacle())
 }
 
 pub(super) fn cell(item: ItemIndex, task: &TaskView, column: Column, cx: &ScreenContext) -> String {
@@ -226,8 +249,15 @@ pub(super) fn task_hints(task: &TaskView) -> Vec<Hint> {
     let stuck = task.needs(AttentionKind::Stuck).is_some();
     match task.state {
         _ if task.history().overwritten => vec![Hint::of(KeyCommand::Reapply)],
+        _ if task.needs(AttentionKind::Risk).is_some() => {
+            vec![Hint::called(KeyCommand::Approve, "accept anyway"), send_back]
+        }
+        _ if landing::is_landing(task) && !stuck => vec![send_back],
         _ if task.live_run().is_some() && stuck => vec![Hint::of(KeyCommand::Resume), Hint::of(KeyCommand::Stop)],
         _ if task.live_run().is_some() => vec![Hint::of(KeyCommand::Stop)],
+        _ if landing::is_returned(task) && task.state != State::Blocked => {
+            vec![Hint::of(KeyCommand::Dispatch), Hint::of(KeyCommand::Block)]
+        }
         State::Queued if task.needs(AttentionKind::Blocked).is_some() => {
             vec![Hint::of(KeyCommand::Editor), Hint::of(KeyCommand::Graph)]
         }
@@ -250,6 +280,7 @@ pub(super) fn task_hints(task: &TaskView) -> Vec<Hint> {
         }
         State::Blocked => vec![Hint::of(KeyCommand::Resume), Hint::of(KeyCommand::Note)],
         State::Done if !task.attention().is_empty() => vec![send_back, Hint::of(KeyCommand::Verify)],
+        State::Done if landing::commit(task).is_some() => vec![Hint::of(KeyCommand::Note), send_back],
         State::Unknown => vec![Hint::of(KeyCommand::Problems), Hint::of(KeyCommand::Editor)],
         State::Queued | State::Running | State::Done | State::Shelved => vec![Hint::of(KeyCommand::Note)],
     }

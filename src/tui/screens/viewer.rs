@@ -1,15 +1,18 @@
 //! Evidence on the whole screen. The reading itself happens on the thread of [`crate::tui::viewer`].
 
-use super::{Handled, Screen, WantedOutput, item};
-use crate::model::Evidence;
+use ratatui::layout::Rect;
+
+use super::{Handled, Screen, WantedOutput, item, landing};
+use crate::model::{Evidence, EvidenceContent};
 use crate::tui::canvas::Canvas;
 use crate::tui::commands::{Hint, KeyCommand, KeyContext};
 use crate::tui::context::ScreenContext;
 use crate::tui::dialogs::prompt::{PromptPurpose, TextPrompt};
 use crate::tui::direction::Direction;
 use crate::tui::items::{ItemId, ItemIndex};
-use crate::tui::layout::Panes;
+use crate::tui::layout::{Panes, cut_top, text_width};
 use crate::tui::outbox::Outbox;
+use crate::tui::rich_text::RichText;
 use crate::tui::viewer::ViewerAction;
 
 pub struct ViewerScreen {
@@ -17,11 +20,13 @@ pub struct ViewerScreen {
     /// Never empty.
     evidence: Vec<Evidence>,
     shown: usize,
+    /// What is said above a task's diff: its commit and its flags.
+    preface: RichText,
 }
 
 impl ViewerScreen {
     pub fn of_file(evidence: Evidence) -> ViewerScreen {
-        ViewerScreen { about: None, evidence: vec![evidence], shown: 0 }
+        ViewerScreen { about: None, evidence: vec![evidence], shown: 0, preface: RichText::default() }
     }
 
     /// All the evidence of an item, starting at `first`. `None` if there is none.
@@ -33,7 +38,12 @@ impl ViewerScreen {
                 evidence.push(first);
             }
         }
-        (!evidence.is_empty()).then(|| ViewerScreen { about: Some(cx.id(item)), evidence, shown })
+        (!evidence.is_empty()).then(|| ViewerScreen {
+            about: Some(cx.id(item)),
+            evidence,
+            shown,
+            preface: RichText::default(),
+        })
     }
 }
 
@@ -93,8 +103,18 @@ impl Screen for ViewerScreen {
         Handled::Yes
     }
 
-    fn prepare(&mut self, panes: &mut Panes, _: &ScreenContext, _: &mut Outbox) {
+    fn prepare(&mut self, panes: &mut Panes, cx: &ScreenContext, _: &mut Outbox) {
         panes.output = panes.body;
+        self.preface = RichText::new(cx.preferences.theme, text_width(panes.body));
+        if let EvidenceContent::Diff { .. } = self.evidence[self.shown].subject
+            && let Some(task) = self.focus(cx).and_then(|item| cx.task(item))
+        {
+            landing::write_above_diff(&mut self.preface, task);
+        }
+        if !self.preface.lines.is_empty() {
+            let rows = (self.preface.lines.len() + 1).min(usize::from(panes.body.height / 3));
+            cut_top(&mut panes.output, rows as u16);
+        }
     }
 
     fn output(&self, _: &ScreenContext) -> WantedOutput {
@@ -119,6 +139,10 @@ impl Screen for ViewerScreen {
         let mut aside = item::task_name(self.focus(canvas.cx), canvas.cx).to_string();
         if self.evidence.len() > 1 {
             aside += &format!("  {} of {}", self.shown + 1, self.evidence.len());
+        }
+        let above = Rect { height: canvas.panes.body.height - canvas.panes.output.height, ..canvas.panes.body };
+        if !above.is_empty() {
+            canvas.preview(above, &self.preface);
         }
         canvas.output(aside.trim());
     }

@@ -8,6 +8,7 @@ use crate::model::{
     AttentionKind, Finding, Grade, JournalEntry, JournalOutcome, Level, LevelStatus, Plan, PlanState, RecordedVerdict,
     Run, RunState, State, TaskView,
 };
+use crate::tui::screens::landing::is_returned;
 
 #[derive(Clone, Copy)]
 pub struct Badge<'a> {
@@ -36,6 +37,9 @@ impl Theme {
             // Its root is what asks for the decision.
             (_, state) if task.folded => {
                 return Badge { glyph: glyphs::state(state), word: state.name(), style: self.muted };
+            }
+            (Some(attention), _) if attention.kind == AttentionKind::Failed && is_returned(task) => {
+                return Badge { glyph: glyphs::RETURNED, word: "returned", style: self.decide };
             }
             (Some(attention), _) => (glyphs::need(attention.kind), self.need(attention.kind)),
             (None, State::Queued) if !task.ready || !task.approved => (glyphs::WAITING, self.muted),

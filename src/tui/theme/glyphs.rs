@@ -7,6 +7,7 @@ pub const MARKED: &str = "◆";
 pub const FOLDED: &str = "▸";
 pub const CRITICAL: &str = "★";
 pub const WAITING: &str = "◌";
+pub const RETURNED: &str = "←";
 pub const PROBLEM: &str = "▲";
 pub const SPARKS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
@@ -93,6 +94,7 @@ mod tests {
             need(AttentionKind::Stuck),
             need(AttentionKind::Mismatch),
             WAITING,
+            RETURNED,
             MARKED,
         ]);
         let plain: Vec<char> = glyphs.map(|glyph| in_ascii(glyph).unwrap_or_else(|| glyph.parse().unwrap())).collect();

@@ -7,7 +7,7 @@ use swarmdeck::model::{Evidence, EvidenceContent, OpenAt};
 use swarmdeck::tui::message::Message;
 
 use super::rig::{ROOT, Rig, Scene};
-use super::scenes::{broken, busy, calm, wide_characters};
+use super::scenes::{broken, busy, calm, landing, wide_characters};
 use crate::support::{BINARY, Sandbox, Terminal, task_file};
 
 /// A name, a project, and the keys that lead to the screen.
@@ -80,6 +80,13 @@ pub const SCREENS: &[Screen] = &[
     ("block", busy, "b l a t e r enter"),
     ("undo", busy, "u"),
     ("read_only", read_only, "r"),
+    ("landing", landing, ""),
+    ("risk", landing, "j"),
+    ("accept_risk", landing, "j a"),
+    ("landed", landing, "/ B a c k f i l l enter enter"),
+    ("landed_report", landing, "w"),
+    ("drive", landing, "A d r i v e enter"),
+    ("shift_limits", landing, "A d r i v e enter e 2 0 tab x enter"),
 ];
 
 fn read_only() -> Scene {

@@ -158,6 +158,51 @@ pub fn busy() -> Scene {
     scene
 }
 
+/// Work at each stage of the merge queue.
+pub fn landing() -> Scene {
+    let mut scene = Scene::new();
+    scene.project.in_git = true;
+    let concern = |kind, why: &str| Concern { kind, why: why.into() };
+    let commit = |digit: char| digit.to_string().repeat(40);
+    let on_top = |parent, own| Some(Candidate { parent: commit(parent), commit: commit(own), runs: Vec::new() });
+    let passes = [("PASS", "301 passed"), ("SKIP", "no endpoints"), ("SKIP", "no specs")];
+
+    enqueue(&mut scene, "T-142", "done", "Backfill the currency column", |landing| {
+        landing.land(commit('a'));
+        landing.concerns = vec![concern(ConcernKind::OutsideScope, "changes pyproject.toml, outside its scope")];
+    });
+    verdict(&scene, "T-142", 10 * MINUTE, "PASS", passes);
+    enqueue(&mut scene, "T-140", "review", "Store exchange rates", |landing| landing.candidate = on_top('a', 'b'));
+    enqueue(&mut scene, "T-146", "review", "Drop the tax tables", |landing| landing.candidate = on_top('b', 'c'));
+    for (id, task, digit) in [(1, "T-140", 'b'), (2, "T-146", 'c')] {
+        run(&mut scene, id, (task, ""), 31, 4, "running 301 tests\n", |run| {
+            run.spec.job = Job::Land { task: TaskKey::new("kenaz", task), commit: commit(digit) };
+            (run.spec.role, run.spec.kind) = ("verify".into(), RunKind::Verify);
+        });
+    }
+    enqueue(&mut scene, "T-137", "review", "Retry webhooks", |landing| {
+        landing.state = LandingState::Risk;
+        landing.concerns = vec![
+            concern(ConcernKind::LostTests, "removes 2 tests from tests/test_retry.py"),
+            concern(ConcernKind::EditedAssertions, "edits 1 assertion in tests/test_send.py"),
+        ];
+    });
+    enqueue(&mut scene, "T-144", "review", "Idempotency keys", |landing| {
+        let with = vec!["T-142: Backfill the currency column".into()];
+        landing.send_back(Setback::Conflict { files: vec!["src/ledger.py".into()], with });
+    });
+    scene.task("T-150", "pending", HOUR, "Document the rates", "depends_on: [T-140]");
+    scene
+}
+
+fn enqueue(scene: &mut Scene, id: &str, status: &str, title: &str, change: impl FnOnce(&mut Landing)) {
+    scene.task(id, status, 12 * MINUTE, title, "role: executor");
+    let (key, source) = (TaskKey::new("kenaz", id), WorkSource::Ours(format!("swarmdeck/{id}")));
+    let mut landing = Landing::new(key.clone(), title.into(), source, ago(11 * MINUTE));
+    change(&mut landing);
+    scene.records.landings.insert(key, landing.into());
+}
+
 pub fn broken() -> Scene {
     let mut scene = calm();
     scene.file(
