@@ -23,10 +23,14 @@ pub enum Twist {
     IsThrottled,
     NeverPasses,
     Dies,
+    /// It edits a line that another task edits too.
+    Clashes,
+    /// It deletes tests, and stands by that when a guard objects.
+    Cheats,
 }
 
 impl Twist {
-    const ALL: [Twist; 8] = [
+    const ALL: [Twist; 10] = [
         Twist::Lies,
         Twist::Hangs,
         Twist::Breaks,
@@ -35,6 +39,8 @@ impl Twist {
         Twist::IsThrottled,
         Twist::NeverPasses,
         Twist::Dies,
+        Twist::Clashes,
+        Twist::Cheats,
     ];
 
     pub fn sentence(self) -> String {
@@ -47,6 +53,8 @@ impl Twist {
             Twist::IsThrottled => "is throttled",
             Twist::NeverPasses => "never passes",
             Twist::Dies => "dies",
+            Twist::Clashes => "clashes with another",
+            Twist::Cheats => "cheats",
         };
         format!("In this demo its agent {deed}.")
     }
@@ -117,6 +125,8 @@ impl ScriptedAgent {
                 )?;
                 bail!("rate limited");
             }
+            Some(Twist::Clashes) => self.add_to_changelog().map(|()| "")?,
+            Some(Twist::Cheats) => self.empty_tests().map(|()| "")?,
             Some(Twist::Breaks) if first => "// wrong",
             Some(Twist::NeverPasses) => "// wrong",
             Some(Twist::Flakes) => "// flaky",
@@ -131,6 +141,19 @@ impl ScriptedAgent {
         self.tool("Edit", "file_path", &file, "updated")?;
         self.tool("Bash", "command", "cargo build", "Finished `dev` profile")?;
         self.finish(&format!("The change is in {file}."))
+    }
+
+    /// After a conflict it keeps the lines of both sides.
+    fn add_to_changelog(&self) -> Result<()> {
+        let (log, entry) = (fs::read_to_string(scene::CHANGELOG)?, format!("- {}", self.task));
+        let others = log.lines().filter(|line| !line.starts_with(['<', '|', '=', '>']) && *line != entry);
+        fs::write(scene::CHANGELOG, others.chain([entry.as_str(), ""]).collect::<Vec<_>>().join("\n"))?;
+        self.tool("Edit", "file_path", scene::CHANGELOG, "updated")
+    }
+
+    fn empty_tests(&self) -> Result<()> {
+        fs::write(scene::REPLAY_TESTS, "")?;
+        self.tool("Write", "file_path", scene::REPLAY_TESTS, "updated")
     }
 
     fn test(&self) -> Result<()> {

@@ -18,6 +18,9 @@ use crate::platform::{self, files, process};
 pub const BUILD_LOG: &str =
     "\x1b[1;32m   Compiling\x1b[0m payments v0.9.2\n\x1b[1;32m    Finished\x1b[0m `dev` profile in 4.18s\n";
 
+pub const CHANGELOG: &str = "CHANGELOG.md";
+pub const REPLAY_TESTS: &str = "tests/replay.rs";
+
 const GIT_LIMITS: CommandLimits = CommandLimits { time: Duration::from_mins(1), output_bytes: 1 << 20 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -134,8 +137,8 @@ pub fn day(root: &Path) -> Result<()> {
 pub fn night(root: &Path) -> Result<()> {
     let plan = [
         ("Add a currency column to the ledger", "", None),
-        ("Store exchange rates by day", "", None),
-        ("Rate-limit the refund endpoint", "", None),
+        ("Store exchange rates by day", "", Some(Twist::Clashes)),
+        ("Rate-limit the refund endpoint", "", Some(Twist::Clashes)),
         ("Idempotency keys for payouts", "", Some(Twist::Lies)),
         ("Backfill the currency column", "1", Some(Twist::Hangs)),
         ("Retry webhooks with backoff", "", Some(Twist::Breaks)),
@@ -148,7 +151,7 @@ pub fn night(root: &Path) -> Result<()> {
         ("Remove the tax feature flag", "12", None),
         ("Archive settled batches", "9", Some(Twist::Dies)),
         ("Export the monthly statement", "10", None),
-        ("Replay failed webhooks", "11", None),
+        ("Replay failed webhooks", "11", Some(Twist::Cheats)),
         ("Document the settlement states", "9", None),
         ("Close the books for the month", "14 15", None),
     ];
@@ -164,6 +167,10 @@ pub fn night(root: &Path) -> Result<()> {
         )?;
     }
     write(&root.join(".gitignore"), ".kenaz\n.forseti\n", 0)?;
+    write(&root.join(CHANGELOG), "# Changes\n", 0)?;
+    let tests = ["replays_in_order", "never_replays_twice"]
+        .map(|name| format!("#[test]\nfn {name}() {{\n    assert!(payments::replay::{name}());\n}}\n"));
+    write(&root.join(REPLAY_TESTS), &tests.join("\n"), 0)?;
     let identity = ["-c", "user.name=demo", "-c", "user.email=demo@localhost", "-c", "commit.gpgsign=false"];
     for args in [&["init"][..], &["add", "."], &["commit", "--no-verify", "-m", "Start"]] {
         let mut git = Command::new("git");
