@@ -137,11 +137,15 @@ impl Picker {
             };
             option(mode.name(), detail, "", OnPick::Confirm(pending(Some(ShiftPlan { limits, ..mode.into() }))))
         });
-        let off =
-            pilot.map(|_| option("off", "leave it stopped, and end the warning", "", OnPick::Confirm(pending(None))));
+        let has_warning =
+            pilot.is_some() || snapshot.shift.iter().any(|shift| !shift.closed && !shift.troubles.is_empty());
+        let mut options = Vec::from(modes);
+        if has_warning {
+            options.push(option("off", "leave it stopped, and end the warning", "", OnPick::Confirm(pending(None))));
+        }
         let cursor = pilot.map_or_else(|| likeliest_mode(snapshot), |pilot| pilot.shift.mode) as usize;
         let title = format!("Start the autopilot of {} in which mode?", cx.projects[project].name);
-        Picker::open(&title, modes.into_iter().chain(off).collect(), cursor)
+        Picker::open(&title, options, cursor)
     }
 
     /// A name matches loosely and ranks first. A description must contain each word.

@@ -3,7 +3,7 @@
 use ratatui::text::Span;
 
 use super::wording::joined;
-use crate::model::{Concern, INTEGRATION_BRANCH, Landing, LandingState, Snapshot, TaskView};
+use crate::model::{Concern, INTEGRATION_BRANCH, Landing, LandingState, Snapshot, TaskView, count};
 use crate::tui::rich_text::RichText;
 
 const MOST: usize = 20;
@@ -27,13 +27,22 @@ pub fn progress(snapshot: &Snapshot, at: usize) -> Option<String> {
     let is_checking = task.live_run().is_some_and(|run| run.started_at.is_some());
     Some(match (&landing.state, ahead(snapshot, landing)) {
         _ if snapshot.integration.trouble.is_some() => "the queue cannot go on".into(),
-        (LandingState::Evicted { .. }, _) => "failed with others; checks alone".into(),
+        (LandingState::Evicted { .. }, _) => "rechecks on its own".into(),
         (_, Some(other)) if is_checking => format!("checks on top of {}", other.task.id()),
-        (_, None) if is_checking => "checks on the branch's tip".into(),
+        (_, None) if is_checking => "in its checks".into(),
         _ if task.live_run().is_some() => "waits for a free slot".into(),
         (_, Some(other)) => format!("waits behind {}", other.task.id()),
         (_, None) => "waits for its turn".into(),
     })
+}
+
+/// What the queue has to say in a task's row.
+pub fn remark(snapshot: &Snapshot, at: usize) -> Option<String> {
+    let landing = snapshot.tasks[at].landing()?;
+    match landing.concerns.len() {
+        flags @ 1.. if landing.state == LandingState::Landed => Some(count(flags, "flag")),
+        _ => progress(snapshot, at).or_else(|| landing.obstacle()),
+    }
 }
 
 /// The work in the queue that this work has been put on top of.

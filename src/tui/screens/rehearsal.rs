@@ -21,7 +21,7 @@ use crate::tui::text::pad;
 
 /// Apart from the checks, a rehearsal only asks git and each agent a question.
 const LONGEST_SILENCE: Duration = Duration::from_mins(3);
-const LABEL_WIDTH: usize = 8;
+const LABEL_WIDTH: usize = 7;
 
 pub struct RehearsalPage {
     pub project: usize,
@@ -53,15 +53,26 @@ impl RehearsalPage {
         (self.plan.is_some() && shift.resumed_at >= self.asked_at && shift.ended_at.is_some()).then_some(shift)
     }
 
+    /// A shift can also fail to start for a reason that its rehearsal did not find.
+    fn faults<'a>(&self, snapshot: &'a Snapshot) -> Vec<&'a str> {
+        let texts: Vec<&str> = match self.ended_shift(snapshot) {
+            Some(shift) => shift.troubles.iter().map(|why| why.trim_start_matches("did not start: ")).collect(),
+            None => self.result(snapshot).iter().map(|entry| entry.why.as_str()).collect(),
+        };
+        texts.into_iter().flat_map(str::lines).map(str::trim).collect()
+    }
+
     /// The run in which the base failed its checks.
     fn failed_check<'a>(&self, snapshot: &'a Snapshot) -> Option<&'a Run> {
         base_check(snapshot).filter(|run| run.ended_at >= Some(self.asked_at) && run.grade() == Some(Grade::Fail))
     }
 
-    /// The same shift on a base that fails its checks, if that may be what refused it.
+    /// The same shift on a base that fails its checks, if nothing else has refused it.
     fn overruled_plan(&self, snapshot: &Snapshot) -> Option<ShiftPlan> {
         let plan = self.plan.as_ref().filter(|plan| !plan.despite_red_base)?;
-        self.failed_check(snapshot).map(|_| ShiftPlan { despite_red_base: true, ..plan.clone() })
+        self.ended_shift(snapshot)?;
+        self.failed_check(snapshot)?;
+        (self.faults(snapshot).len() == 1).then(|| ShiftPlan { despite_red_base: true, ..plan.clone() })
     }
 
     fn progress(&self, out: &mut RichText, cx: &ScreenContext, outbox: &mut Outbox) {
@@ -90,11 +101,12 @@ impl RehearsalPage {
     }
 
     /// What is wrong comes first, so that a small window shows all of it.
-    fn outcome(&self, out: &mut RichText, cx: &ScreenContext, faults: &[&str]) {
+    fn outcome(&self, out: &mut RichText, cx: &ScreenContext) {
         let (theme, snapshot) = (out.theme, self.snapshot(cx));
+        let faults = self.faults(snapshot);
         let is_driving = self.plan.is_some() && self.ended_shift(snapshot).is_none();
         let is_overruled = self.plan.as_ref().is_some_and(|plan| plan.despite_red_base);
-        let (headline, style) = match (faults, &self.plan) {
+        let (headline, style) = match (&faults[..], &self.plan) {
             ([], None) => ("✓ Ready for the night.", theme.good),
             ([], Some(_)) if is_driving => ("✓ The autopilot is at work. You can quit: it goes on.", theme.good),
             ([], Some(_)) => ("The autopilot has stopped.", theme.heading),
@@ -136,17 +148,12 @@ impl PageContent for RehearsalPage {
     fn text(&self, mut out: RichText, cx: &ScreenContext, outbox: &mut Outbox) -> Arc<RichText> {
         let snapshot = self.snapshot(cx);
         out.title = format!("Rehearsal of {}", snapshot.project.name);
-        let (result, ended) = (self.result(snapshot), self.ended_shift(snapshot));
-        if result.is_none() && ended.is_none() {
+        let result = self.result(snapshot);
+        if result.is_none() && self.ended_shift(snapshot).is_none() {
             self.progress(&mut out, cx, outbox);
             return Arc::new(out);
         }
-        // A shift can also fail to start for a reason that its rehearsal did not find.
-        let faults: Vec<&str> = match ended {
-            Some(shift) => shift.troubles.iter().map(|why| why.trim_start_matches("did not start: ")).collect(),
-            None => result.iter().map(|entry| entry.why.as_str()).collect(),
-        };
-        self.outcome(&mut out, cx, &faults.into_iter().flat_map(str::lines).map(str::trim).collect::<Vec<_>>());
+        self.outcome(&mut out, cx);
         self.failing_log(&mut out, snapshot);
         out.gap();
         for (heading, fact) in result.iter().flat_map(|entry| &entry.steps).filter_map(|step| step.split_once(": ")) {

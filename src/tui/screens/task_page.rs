@@ -237,6 +237,13 @@ fn advice(cx: &ScreenContext, item: ItemIndex, task: &TaskView) -> Option<String
                 key(KeyCommand::Reject)
             )
         }
+        (None, State::Queued) if task.ready && task.approved && cx.snapshot(item).autopilot.is_none() => {
+            format!(
+                "{} to dispatch it, or {} to start the autopilot",
+                key(KeyCommand::Dispatch),
+                key(KeyCommand::Autopilot)
+            )
+        }
         (None, State::Queued) if task.ready && task.approved => format!("{} to dispatch it", key(KeyCommand::Dispatch)),
         (None, State::Unknown) => format!("{} to see how to teach it that word", key(KeyCommand::Problems)),
         _ => return None,

@@ -14,11 +14,7 @@ use crate::tui::commands::{Hint, KeyCommand, KeyContext};
 use crate::tui::context::ScreenContext;
 use crate::tui::items::{ItemIndex, ItemRef, ItemType};
 use crate::tui::layout::SidePanes;
-use crate::tui::text::fit;
 use crate::tui::theme::glyphs;
-
-/// How much of a title is kept in a row that has more to say.
-const TITLE_BESIDE_REMARK: usize = 28;
 
 pub struct TaskList;
 
@@ -206,22 +202,10 @@ pub(super) fn label<'a>(item: ItemIndex, task: &'a TaskView, cx: &ScreenContext)
             format!("{} ({})", task.title, count(plans::steps(plan), "step")).into()
         }
         _ if task.is_stale() => format!("{} stale: {}", glyphs::PROBLEM, task.title).into(),
-        _ => match remark(item, task, cx) {
-            Some(remark) => format!("{} · {remark}", fit(&task.title, TITLE_BESIDE_REMARK)).into(),
-            None => task.title.as_str().into(),
-        },
+        _ => task.title.as_str().into(),
     };
     let faded = task.state.is_closed() && task.attention().is_empty();
     RowLabel { badge: cx.preferences.theme.task(task), name: task.name().into(), title, faded }
-}
-
-/// What the merge queue has to say in a task's row.
-fn remark(item: ItemIndex, task: &TaskView, cx: &ScreenContext) -> Option<String> {
-    let landing = task.landing()?;
-    if landing.is_in() {
-        return (!landing.concerns.is_empty()).then(|| count(landing.concerns.len(), "flag"));
-    }
-    landing::progress(cx.snapshot(item), item.index()).or_else(|| landing.obstacle())
 }
 
 pub(super) fn cell(item: ItemIndex, task: &TaskView, column: Column, cx: &ScreenContext) -> String {

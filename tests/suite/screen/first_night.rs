@@ -80,9 +80,11 @@ fn a_refusal_is_read_in_full_on_a_small_screen_and_a_red_base_can_be_overruled()
     for part in ["main fails its checks", "the ledger does not balance", "Mend it and commit", "`claude auth login`"] {
         assert!(said.contains(part), "no {part:?} in\n{}", terminal.text());
     }
+    assert!(!said.contains("start all the same"), "only a red base can be overruled:\n{}", terminal.text());
     terminal.press(ENTER).see("▌error: the ledger does not balance").press(ESCAPE).see("Rehearsal of payments");
 
     sandbox.write(sandbox.home.join("account"), r#"{"loggedIn": true}"#);
+    terminal.press("A").see("end the warning").press("drive\r").see("y yes").press("y").see("F to start all the same");
     terminal.press("F").see("Overruled").press("y").see("Tasks try one at a time").see("autopilot drive");
     terminal.press("A").see("Stop the autopilot").press("y").see("autopilot off").quit();
 }

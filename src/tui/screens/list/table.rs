@@ -9,11 +9,14 @@ use ratatui::text::Span;
 use super::ListScreen;
 use super::rows::{Emphasis, ListRow};
 use crate::tui::canvas::Canvas;
-use crate::tui::items::ItemIndex;
+use crate::tui::items::{ItemIndex, ItemType};
 use crate::tui::layout::line_in;
-use crate::tui::screens::{Screen, item};
+use crate::tui::screens::{Screen, item, landing};
 use crate::tui::text::{abridge, fit, pad, pad_left, width};
 use crate::tui::theme::{Badge, Theme, glyphs};
+
+/// A title gives way to a remark down to this width.
+const SHORTEST_TITLE: usize = 14;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Column {
@@ -148,7 +151,17 @@ impl ListScreen {
             line.push(Span::styled(format!("{symbol} "), theme.heading));
         }
         let stale = cx.task(item).is_some_and(|task| task.is_stale());
-        line.push(Span::styled(label.title, if stale { theme.failed } else { title }));
+        let title = if stale { theme.failed } else { title };
+        if item.kind == ItemType::Task
+            && let Some(remark) = landing::remark(cx.snapshot(item), item.index())
+        {
+            let taken = line.iter().map(Span::width).sum::<usize>() + width(&remark) + 2;
+            let room = usize::from(row.width).saturating_sub(taken).max(SHORTEST_TITLE);
+            line.push(Span::styled(format!("{}  ", fit(&label.title, room)), title));
+            line.push(Span::styled(remark, theme.muted));
+        } else {
+            line.push(Span::styled(label.title, title));
+        }
         canvas.write(row, line);
     }
 }
