@@ -33,6 +33,14 @@ fn the_selection_follows_its_task_but_rows_wait_for_the_hand() {
 }
 
 #[test]
+fn a_task_that_nobody_chose_does_not_scroll_the_list_away_when_it_is_done() {
+    let mut rig = Rig::of(busy());
+    rig.selects("T-142").scenes[0].records.runs.clear();
+    rig.scenes[0].task("T-142", "done", 0, "Backfill ledger currency column", "");
+    rig.refresh().shows("NEEDS YOU").selects("T-137");
+}
+
+#[test]
 fn a_task_that_disappears_leaves_the_cursor_nearby_and_its_page_says_so() {
     let mut rig = Rig::of(calm());
     rig.press("j enter");

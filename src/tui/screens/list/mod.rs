@@ -13,7 +13,7 @@ use ratatui::layout::Position;
 
 pub use self::content::{ListContent, ListSpec};
 use self::options::{Grouping, Sort};
-use self::rows::{Fold, ListCursor, ListRow, ListRows, ListShape, RowGroup};
+use self::rows::{Emphasis, Fold, ListCursor, ListRow, ListRows, ListShape, RowGroup};
 use super::item::Detail;
 use super::{Handled, Screen, WantedOutput, item, journal, plan_review, roles, tasks};
 use crate::model::{Text, Time};
@@ -40,6 +40,8 @@ pub struct ListScreen {
     details: Arc<RichText>,
     room: usize,
     last_move: Time,
+    /// The operator has put the cursor somewhere, so it is not just where the list began.
+    is_placed: bool,
     order_is_stale: bool,
     /// The rows point into old snapshots.
     items_are_stale: bool,
@@ -54,6 +56,7 @@ impl ListScreen {
             details: Arc::default(),
             room: 0,
             last_move: Time::default(),
+            is_placed: false,
             order_is_stale: false,
             items_are_stale: false,
         }
@@ -84,7 +87,7 @@ impl ListScreen {
     }
 
     pub fn select(&mut self, id: ItemId) {
-        self.cursor.selected = Some(id);
+        (self.cursor.selected, self.is_placed) = (Some(id), true);
     }
 
     pub fn snapshot_changed(&mut self) {
@@ -136,7 +139,9 @@ impl ListScreen {
             self.rows = ListRows::new(shape, self.content.groups(cx), &cx.projects);
             self.rows.lay_out(&mut self.cursor, self.room);
             let off_the_first_page = self.cursor.top == 0 && self.cursor.row + 1 >= self.room;
-            if cx.unattended && shape == ListShape::UrgentFirst && off_the_first_page {
+            // A task that nobody chose must not take the view down to the finished work with it.
+            let has_drifted = !self.is_placed && self.group().is_some_and(|group| group.emphasis == Emphasis::Faded);
+            if (cx.unattended || has_drifted) && shape == ListShape::UrgentFirst && off_the_first_page {
                 self.rows.go(&mut self.cursor, 0, Direction::Forwards);
             }
             (self.order_is_stale, self.items_are_stale) = (false, false);
@@ -175,7 +180,7 @@ impl ListScreen {
     }
 
     fn step(&mut self, by: isize, cx: &ScreenContext, outbox: &mut Outbox) {
-        self.last_move = cx.now;
+        (self.last_move, self.is_placed) = (cx.now, true);
         self.rows.step(&mut self.cursor, by);
         if self.cursor.row + 1 == self.rows.rows.len() {
             self.content.reached_end(cx, outbox);
@@ -183,7 +188,7 @@ impl ListScreen {
     }
 
     fn go_to_group(&mut self, direction: Direction, cx: &ScreenContext) {
-        self.last_move = cx.now;
+        (self.last_move, self.is_placed) = (cx.now, true);
         self.rows.leap(&mut self.cursor, direction);
     }
 
@@ -247,7 +252,7 @@ impl Screen for ListScreen {
         let Some(row) = self.content.row_at(self, panes.list, at) else { return };
         let Some(&clicked) = self.rows.rows.get(row).filter(|clicked| **clicked != ListRow::Gap) else { return };
         let again = row == self.cursor.row;
-        self.last_move = cx.now;
+        (self.last_move, self.is_placed) = (cx.now, true);
         self.rows.go(&mut self.cursor, row, Direction::Forwards);
         match clicked {
             ListRow::Heading(group) if self.rows.is_folded(group as usize) => self.fold(Fold::Open),
