@@ -54,11 +54,19 @@ pub fn size(path: &Path) -> io::Result<u64> {
     all_files(path).map(|file| Ok(file?.1.len())).sum()
 }
 
+/// Removes the files below `folder` that were written after this time, and the folders that only they or nothing filled.
 pub fn remove_newer(folder: &Path, than: FileTime) -> io::Result<()> {
-    for file in all_files(folder) {
-        let (file, metadata) = file?;
-        if files::modified_nanos(&metadata) > than {
-            fs::remove_file(file)?;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let (path, metadata) = (entry.path(), entry.metadata()?);
+        if metadata.is_dir() {
+            remove_newer(&path, than)?;
+            // Even an empty folder can be imported as a package.
+            if files::modified_nanos(&path.metadata()?) > than && fs::read_dir(&path)?.next().is_none() {
+                fs::remove_dir(path)?;
+            }
+        } else if files::modified_nanos(&metadata) > than {
+            fs::remove_file(path)?;
         }
     }
     Ok(())
