@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::BufReader;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -88,15 +89,21 @@ pub(super) fn record(store: &Store, mut ended: Run, now: Time) -> Result<()> {
     queue::advance(store)
 }
 
-/// A failure's logs are quoted later, by processes that do not have the run's environment and so cannot know its secrets.
-fn mask_logs(run: &Run) -> Result<()> {
+/// A run's own output, and that of each command of its checks.
+pub(super) fn logs_of(run: &Run) -> Result<Vec<PathBuf>> {
     let mut logs = vec![run.log()];
     if run.evidence_dir().exists() {
         for entry in fs::read_dir(run.evidence_dir())? {
             logs.push(entry?.path());
         }
     }
-    for log in logs.iter().filter(|log| log.extension().is_some_and(|ending| ending == "log")) {
+    logs.retain(|log| log.extension().is_some_and(|ending| ending == "log"));
+    Ok(logs)
+}
+
+/// A failure's logs are quoted later, by processes that do not have the run's environment and so cannot know its secrets.
+fn mask_logs(run: &Run) -> Result<()> {
+    for log in &logs_of(run)? {
         let masked = log.with_extension("masked");
         tree::remove(&masked)?;
         let was_masked = verify::copy_masked(log, &masked)?;

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::ending::{read_account, record, remains};
+use super::ending::{logs_of, read_account, record, remains};
 use super::{folder, get, hold, queue};
 use crate::agents::transcript::StreamSummary;
 use crate::git::Repository;
@@ -277,7 +277,8 @@ impl Supervisor<'_> {
     }
 
     fn cap_output(&self) {
-        if let Err(error) = logs::cap(&self.run.log()) {
+        let cap_all = || anyhow::Ok(logs_of(self.run)?.iter().try_for_each(|log| logs::cap(log))?);
+        if let Err(error) = cap_all() {
             eprintln!("{} {}: cannot shorten its output: {error}", now(), self.run.id);
         }
     }
