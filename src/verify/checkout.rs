@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use super::ecosystems;
 use super::files::repository_top;
 use crate::git::command::git;
+use crate::git::{TIP_REF, head};
 use crate::model::Text;
 
 /// Both parts are empty outside git, and the branch is empty where `HEAD` is detached.
@@ -41,6 +42,7 @@ pub fn has_uncommitted_work(root: &Path) -> Result<bool> {
 }
 
 /// A worktree that only the checks use, so that whatever is not committed in it may be thrown away.
+#[derive(Clone)]
 pub struct CleanCheckout {
     root: PathBuf,
     pub top: PathBuf,
@@ -63,6 +65,12 @@ impl CleanCheckout {
         ensure!(is_ours, "{} is not a checkout of the checks' own, so it is not cleaned", here.display());
         let prefix = here.strip_prefix(&top)?.to_owned();
         Ok(CleanCheckout { root: root.to_owned(), top, prefix, commit: head.commit.clone() })
+    }
+
+    /// The same folder at the commit that has landed last, if that is another.
+    pub fn at_tip(&self) -> Result<Option<CleanCheckout>> {
+        let tip = head(&self.top, TIP_REF)?.filter(|tip| *tip != self.commit);
+        Ok(tip.map(|tip| CleanCheckout { commit: tip.into(), ..self.clone() }))
     }
 
     /// Leaves the commit's files, the dependencies and build caches, and the files that `.worktreeinclude` names.

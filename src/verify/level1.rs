@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use super::checkout::has_uncommitted_work;
+use super::checkout::{CleanCheckout, has_uncommitted_work};
 use super::runner::{CommandEnd, tool};
 use super::{Checks, outcome};
 use crate::logs;
@@ -97,11 +97,28 @@ impl Checks<'_> {
         if let Some(checkout) = self.checkout {
             checkout.clean()?;
             if let Some(failure) = self.require(CheckStep::Setup)? {
+                self.ensure_set_up_works_at_tip(checkout)?;
                 return Ok(Some(failure));
             }
         }
         self.runner.environment.ensure_own_python()?;
         Ok(None)
+    }
+
+    /// A set-up that also fails without the task's work, as when a registry is down, allows no verdict on that work.
+    fn ensure_set_up_works_at_tip(&self, checkout: &CleanCheckout) -> Result<()> {
+        self.runner.ensure_not_stopped()?;
+        if !self.job.task.is_empty()
+            && let Some((tip, command)) = checkout.at_tip()?.zip(self.command(CheckStep::Setup))
+        {
+            tip.clean()?;
+            let log = self.log("set-up_without_the_work");
+            let end = self.run_command(&command, &log)?;
+            checkout.clean()?;
+            ensure!(end.succeeded(), "the set-up fails without this work too: {}", end.explain(&log));
+            fs::remove_file(log)?;
+        }
+        Ok(())
     }
 
     /// Keeps a failed try from helping the second, or from being counted with it. Returns the failure of a step.
