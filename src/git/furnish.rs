@@ -10,7 +10,7 @@ use super::command::{fields, git};
 use super::status::{Difference, status};
 use crate::model::{CommitId, some_of};
 use crate::platform::files::{self, path_bytes, path_from_bytes};
-use crate::platform::tree;
+use crate::platform::tree::{self, FileTime};
 use crate::sources;
 
 const INCLUDE_FILE: &str = ".worktreeinclude";
@@ -26,7 +26,7 @@ pub fn furnish(root: &Path, dir: &Path) -> Result<()> {
 }
 
 /// Each submodule's path and commit.
-fn submodules(top: &Path) -> Result<Vec<(PathBuf, CommitId)>> {
+pub(super) fn submodules(top: &Path) -> Result<Vec<(PathBuf, CommitId)>> {
     if !top.join(".gitmodules").exists() {
         return Ok(Vec::new());
     }
@@ -40,30 +40,54 @@ fn submodules(top: &Path) -> Result<Vec<(PathBuf, CommitId)>> {
 }
 
 fn fill_submodules(source_top: &Path, top: &Path) -> Result<()> {
-    for (path, commit) in submodules(top)? {
-        let (source, target) = (source_top.join(&path), top.join(&path));
-        // A sparse checkout may leave it out.
-        if !target.is_dir() {
-            continue;
+    submodules(top)?.iter().try_for_each(|(path, commit)| fill_submodule(source_top, top, path, commit))
+}
+
+/// Moves the submodules whose commits are no longer the `earlier` ones. Left behind, they would be handed in as a change
+/// back. What an agent has written in them stays.
+pub(super) fn follow_submodules(source_top: &Path, top: &Path, earlier: &[(PathBuf, CommitId)]) -> Result<()> {
+    for (path, commit) in submodules(top)?.iter().filter(|submodule| !earlier.contains(submodule)) {
+        let target = top.join(path);
+        if target.join(".git").exists() && !status(&target)?.is_empty() {
+            let moved = git(&target, &["checkout", "--quiet", "--merge", "--detach", commit]).run();
+            moved.with_context(|| format!("cannot move the submodule {}", path.display()))?;
+        } else {
+            fill_submodule(source_top, top, path, commit)?;
         }
-        // One that the operator has not filled is empty here too. Git would not notice what was left in it.
-        if !source.join(".git").exists() {
-            fs::remove_dir_all(&target).and_then(|()| fs::create_dir(&target))?;
-            continue;
-        }
-        let check_out = || {
-            git(&target, &["checkout", "--quiet", "--force", "--detach", &commit]).run()?;
-            git(&target, &["clean", "--quiet", "-ffdx"]).run()
-        };
-        // A copy from before may borrow its objects from a place that the project has left.
-        if !target.join(".git").exists() || check_out().is_err() {
-            fs::remove_dir_all(&target)?;
-            git(top, &["clone", "--quiet", "--shared", "--no-checkout", "--"]).args([&source, &target]).run()?;
-            check_out().with_context(|| format!("your copy of the submodule {} lacks a commit", path.display()))?;
-        }
-        fill_submodules(&source, &target)?;
     }
     Ok(())
+}
+
+fn fill_submodule(source_top: &Path, top: &Path, path: &Path, commit: &str) -> Result<()> {
+    let (source, target) = (source_top.join(path), top.join(path));
+    // A sparse checkout may leave it out.
+    if !target.is_dir() {
+        return Ok(());
+    }
+    // One that the operator has not filled is empty here too. Git would not notice what was left in it.
+    if !source.join(".git").exists() {
+        return Ok(fs::remove_dir_all(&target).and_then(|()| fs::create_dir(&target))?);
+    }
+    let check_out = || {
+        git(&target, &["checkout", "--quiet", "--force", "--detach", commit]).run()?;
+        git(&target, &["clean", "--quiet", "-ffdx"]).run()
+    };
+    // A copy from before may borrow its objects from a place that the project has left.
+    if !target.join(".git").exists() || check_out().is_err() {
+        fs::remove_dir_all(&target)?;
+        git(top, &["clone", "--quiet", "--shared", "--no-checkout", "--"]).args([&source, &target]).run()?;
+        check_out().with_context(|| format!("your copy of the submodule {} lacks a commit", path.display()))?;
+    }
+    fill_submodules(&source, &target)
+}
+
+/// Differs once the files that `.worktreeinclude` names have changed.
+pub fn fingerprint_of_included(root: &Path) -> Result<u64> {
+    let mut sum = 0_u64;
+    for file in named_by_include_file(root)? {
+        sum = sum.wrapping_add(tree::fingerprint(&root.join(file), FileTime::MAX)?);
+    }
+    Ok(sum)
 }
 
 /// Only files that git ignores are copied, so that the list cannot bring in unfinished work.
@@ -102,7 +126,7 @@ fn copy_included(root: &Path, dir: &Path) -> Result<()> {
 /// in the one fail in the other.
 pub fn lacking_in_worktrees(root: &Path) -> Result<Vec<String>> {
     let repository = Repository::open(root)?;
-    let included = if root.join(INCLUDE_FILE).exists() { named_by_include_file(root)? } else { Vec::new() };
+    let included = named_by_include_file(root)?;
     let (mut settings, mut uncommitted) = (Vec::new(), Vec::new());
     for (difference, path) in status(&repository.top)? {
         let file = repository.in_project(&path);
@@ -149,5 +173,8 @@ pub fn lacking_in_worktrees(root: &Path) -> Result<Vec<String>> {
 }
 
 fn named_by_include_file(root: &Path) -> Result<Vec<PathBuf>> {
+    if !root.join(INCLUDE_FILE).exists() {
+        return Ok(Vec::new());
+    }
     git(root, &["ls-files", "-z", "--others", "--ignored", "--exclude-from"]).arg(root.join(INCLUDE_FILE)).paths()
 }

@@ -95,8 +95,7 @@ impl TaskWorktree<'_> {
     /// A task's real file is in the project, where a merge would collide with the worktree's copy.
     fn is_work(&self, path: &Path) -> Result<bool> {
         let is_task_file = path.strip_prefix(&self.pool.repository.prefix).is_ok_and(sources::is_task_file);
-        let is_made = |made: &Path| self.claim.set_up.as_ref().is_some_and(|set_up| set_up.made.contains_key(made));
-        Ok(!is_task_file && !is_made(path) && !self.is_as_set_up(path)?)
+        Ok(!is_task_file && !self.is_made_by_set_up(path)? && !self.is_as_set_up(path)?)
     }
 
     pub(super) fn commit_all(&self, message: &str) -> Result<Committed> {

@@ -15,7 +15,7 @@ mod worktree;
 
 pub use changes::{changed_files, diff, integrated_files};
 pub use command::REDIRECTIONS;
-pub use furnish::{furnish, lacking_in_worktrees};
+pub use furnish::{fingerprint_of_included, furnish, lacking_in_worktrees};
 pub use history::{Commit, Replayed};
 pub use pool::{HeldCheckout, Pool};
 pub use repository::{

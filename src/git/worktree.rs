@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::command::git;
+use super::furnish::{follow_submodules, submodules};
 use super::pool::{Pool, WORKTREES, lock_file, try_hold, unless_absent};
 use super::repository::branch_stem;
 use super::status::{Difference, is_cache, status};
@@ -69,7 +70,12 @@ impl<'a> Pool<'a> {
         let (base, last) = self.repository.work_on(branch)?.unwrap_or_else(|| (start.into(), start.into()));
         self.repository.unlock_refs(&[&branch_ref(branch), &base_ref(branch)]);
         self.repository.update_refs(&[(&branch_ref(branch), Some(&last)), (&base_ref(branch), Some(&base))])?;
+        let had_submodules = top.join(".gitmodules").exists();
         self.check_out(&top, &last)?;
+        // Git leaves the folder of a submodule that this commit no longer has.
+        if had_submodules {
+            git(&top, &["clean", "--quiet", "-ffd"]).run()?;
+        }
         git(&top, &["symbolic-ref", "HEAD", &branch_ref(branch)]).run()?;
         fs::create_dir_all(worktree.dir())?;
         furnish(&self.repository.project_in(&self.repository.top), &worktree.dir())?;
@@ -151,15 +157,19 @@ impl TaskWorktree<'_> {
     }
 
     /// Calls `command`, if there is one, unless it has succeeded here before. All that is in the worktree afterwards is
-    /// noted as the set-up's, so that it never passes for the agent's work.
+    /// noted as the set-up's, even if that has failed, so that it never passes for the agent's work.
     pub fn set_up(&mut self, command: Option<impl FnOnce() -> Result<()>>) -> Result<()> {
         match &self.claim.set_up {
             Some(earlier) if earlier.ran || command.is_none() => return Ok(()),
             Some(_) => self.commit_unfinished()?,
             None => {}
         }
-        let mut set_up = SetUp { ran: command.is_some(), ..SetUp::default() };
-        command.map_or(Ok(()), |command| command())?;
+        let result = command.map(|command| command());
+        let noted = self.note_set_up(SetUp { ran: matches!(result, Some(Ok(()))), ..SetUp::default() });
+        result.unwrap_or(Ok(())).and(noted)
+    }
+
+    fn note_set_up(&mut self, mut set_up: SetUp) -> Result<()> {
         for (difference, path) in status(&self.top)? {
             let list = if difference == Difference::Edited { &mut set_up.edited } else { &mut set_up.made };
             list.insert(path.clone(), tree::fingerprint(&self.top.join(path), FileTime::MAX)?);
@@ -178,6 +188,7 @@ impl TaskWorktree<'_> {
         let (base, _) = repository.work_on(self.branch())?.context("the task's branch has gone")?;
         if base != tip {
             let base = self.commit_all("Keep the unfinished work of an earlier round")?.base;
+            let earlier_submodules = submodules(&self.top)?;
             let Replayed { tree, conflicts } = repository.replay(&base, &branch_ref(self.branch()), tip)?;
             self.claim.conflicts.extend(conflicts);
             self.save()?;
@@ -198,10 +209,20 @@ impl TaskWorktree<'_> {
             repository
                 .update_refs(&[(&branch_ref(self.branch()), Some(&merge)), (&base_ref(self.branch()), Some(tip))])?;
             git(&self.top, &["reset", "--quiet", "--hard", "--no-recurse-submodules"]).run()?;
+            follow_submodules(&repository.top, &self.top, &earlier_submodules)?;
             self.claim.checked_out = true;
             self.save()?;
         }
         Ok(self.claim.conflicts.iter().map(|file| repository.in_project(file)).collect())
+    }
+
+    /// Has the task's branch hold all its work, also what an agent has committed somewhere else.
+    pub fn keep_on_branch(&self) -> Result<()> {
+        let is_usable = self.claim.checked_out && self.pool.is_sound(&self.top)?;
+        if is_usable && head(&self.top, "HEAD")? != self.pool.repository.commit_of(&branch_ref(self.branch()))? {
+            return self.commit_all("Keep the unfinished work of an earlier round").map(drop);
+        }
+        self.commit_unfinished()
     }
 
     /// Gives the worktree back to the pool, with nothing in it that its agent made. What no commit holds is moved to
@@ -242,7 +263,7 @@ impl TaskWorktree<'_> {
             if let Some(set_up) = set_up
                 && set_up.made.get(path) == Some(&tree::fingerprint(&file, set_up.finished)?)
             {
-                return Ok(tree::remove_newer(&file, set_up.finished)?);
+                return if file.is_dir() { Ok(tree::remove_newer(&file, set_up.finished)?) } else { Ok(()) };
             }
         } else if file.symlink_metadata().is_ok() && !self.is_as_set_up(path)? {
             let mut places =
@@ -257,6 +278,14 @@ impl TaskWorktree<'_> {
     pub(super) fn is_as_set_up(&self, path: &Path) -> Result<bool> {
         let recorded = self.claim.set_up.as_ref().and_then(|set_up| set_up.made.get(path).or(set_up.edited.get(path)));
         Ok(recorded.is_some() && recorded == Some(&tree::fingerprint(&self.top.join(path), FileTime::MAX)?))
+    }
+
+    /// Whether a file was there before the agent began. One in a folder that was ignored then is known by its age.
+    pub(super) fn is_made_by_set_up(&self, path: &Path) -> Result<bool> {
+        let Some(set_up) = &self.claim.set_up else { return Ok(false) };
+        let Some(made) = path.ancestors().find(|above| set_up.made.contains_key(*above)) else { return Ok(false) };
+        let metadata = unless_absent(self.top.join(path).symlink_metadata())?;
+        Ok(made == path || metadata.is_some_and(|metadata| files::modified_nanos(&metadata) <= set_up.finished))
     }
 
     /// An agent can also leave state in git: a rebase under way, or files that git is told not to look at.

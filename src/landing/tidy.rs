@@ -47,25 +47,26 @@ pub fn tidy(repository: &Repository, store: &Store, snapshot: &Snapshot, horizon
         let is_old = last.map_or(snapshot.runs.iter().all(|run| !run.state.is_live()), |run| {
             run.ended_at.is_some_and(|ended| ended <= horizon)
         });
+        let is_due = is_over && is_old;
         let stays = |why: &str| Tidied::Stays { task: task.clone(), why: why.into() };
 
-        let is_due = is_over && is_old;
-        if !is_due && !is_landed()? {
-            tidied.push(stays(if is_over { "its last run is recent" } else { "the task is still open" }));
-        } else if let Some(worktree) = pool.idle_worktree(&branch)? {
+        let free = || {
+            if !is_due && !is_landed()? {
+                return Ok(stays(if is_over { "its last run is recent" } else { "the task is still open" }));
+            }
+            let Some(worktree) = pool.idle_worktree(&branch)? else { return Ok(stays("a run is using it")) };
             // Only now that the worktree is held can no new round begin in it.
             if !is_landed()? {
-                worktree.commit_unfinished()?;
+                worktree.keep_on_branch()?;
             } else if !is_due && !worktree.uncommitted()?.is_empty() {
-                tidied.push(stays("it holds uncommitted files"));
-                continue;
+                return Ok(stays("it holds uncommitted files"));
             } else {
                 worktree.retire_branch()?;
             }
-            tidied.push(Tidied::Freed { task, kept: worktree.release()? });
-        } else {
-            tidied.push(stays("a run is using it"));
-        }
+            anyhow::Ok(Tidied::Freed { task: task.clone(), kept: worktree.release()? })
+        };
+        // One damaged worktree must not keep the others, or stop a night. `clean` tells why it stays.
+        tidied.push(free().unwrap_or_else(|error| stays(&format!("{error:#}"))));
     }
     Ok(tidied)
 }
