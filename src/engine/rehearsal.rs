@@ -153,7 +153,7 @@ impl Engine {
             } else {
                 "Mend it and commit that, or name other commands under [verify]"
             };
-            let remedy = if lacking.is_empty() { usual.into() } else { lacking.join(". ") };
+            let remedy = [lacking, vec![usual.into()]].concat().join(". ");
             let log = run.evidence_dir();
             rehearsal.base_failure = Some(format!(
                 "{name} fails its checks in a fresh checkout: {}. {remedy}. The logs are in {}",
@@ -170,11 +170,14 @@ impl Engine {
         Ok(())
     }
 
-    /// A run that has passed, or is under way, is not repeated while the commit and the commands are the same.
+    /// A run that has passed, or is under way, is not repeated while the commit, the commands and the included files
+    /// are the same.
     fn check_base(&mut self, commit: &str, progress: &mut dyn FnMut(Option<&str>) -> bool) -> Result<Run> {
         let snapshot = self.refresh();
         let job = Job::CheckBase { commit: commit.into() };
         let (spec, input) = checks_run(&snapshot, job, RunPlace::CleanCheckout { branch: None }, &[1])?;
+        let included = git::fingerprint_of_included(&self.options.root)?;
+        let spec = RunSpec { input: spec.input.map(|commands| commands ^ included), ..spec };
         let serves =
             |run: &Run| (run.state.is_live() && !run.stopping) || run.grade().is_some_and(|grade| grade != Grade::Fail);
         let known =
