@@ -15,3 +15,4 @@ mod sources;
 mod store;
 mod verify;
 mod workspace;
+mod worktrees;
