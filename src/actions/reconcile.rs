@@ -142,7 +142,7 @@ impl ProposalBuilder<'_> {
             }
             RunState::Succeeded => change.go(Move::HandIn)?,
             RunState::Stopped if run.started_at.is_none() && !run.spec.unattended => change.requeue()?,
-            _ if (run.rate_limited_until.is_some() || run.never_began) && run.spec.unattended => change.requeue()?,
+            _ if run.was_hindered() && run.spec.unattended => change.requeue()?,
             RunState::Failed | RunState::TimedOut | RunState::Stopped => {
                 change.go(Move::Fail)?;
                 change.local.reason.clear();

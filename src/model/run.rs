@@ -209,6 +209,8 @@ pub struct Run {
     pub exit_code: Option<i32>,
     /// It failed before its agent could start, which says nothing about the task.
     pub never_began: bool,
+    /// It failed while the disk was nearly full, which says nothing about the task either.
+    pub lacked_disk: bool,
     /// Why it did not succeed, or what it was denied on the way.
     pub reason: String,
     pub usage: Usage,
@@ -246,7 +248,12 @@ impl Run {
 
     /// It failed through no fault of its task's, and so costs that no attempt.
     pub fn was_cut_short(&self) -> bool {
-        self.never_began || self.rate_limited_until.is_some() || (self.started_at.is_none() && !self.state.is_live())
+        self.was_hindered() || (self.started_at.is_none() && !self.state.is_live())
+    }
+
+    /// The machine, or the model's provider, kept it from working.
+    pub fn was_hindered(&self) -> bool {
+        self.never_began || self.lacked_disk || self.rate_limited_until.is_some()
     }
 
     /// Where the checks leave their logs.

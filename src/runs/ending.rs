@@ -81,7 +81,7 @@ pub(super) fn record(store: &Store, mut ended: Run, now: Time) -> Result<()> {
             run.reason = one_line(&secrets::mask(&ended.reason)).chars().take(500).collect();
             (run.usage, run.session, run.rate_limited_until) = (ended.usage, ended.session, ended.rate_limited_until);
             (run.worktree, run.changed, run.never_began) = (ended.worktree, ended.changed, ended.never_began);
-            (run.verdict, run.verdict_file) = (ended.verdict, ended.verdict_file);
+            (run.verdict, run.verdict_file, run.lacked_disk) = (ended.verdict, ended.verdict_file, ended.lacked_disk);
             run.reconciled = run.spec.job.is_for_queue();
         }
     };

@@ -18,7 +18,7 @@ use crate::agents::transcript::StreamSummary;
 use crate::git::Repository;
 use crate::model::{CommitId, Job, Run, RunId, RunState, brief, some_of};
 use crate::platform::process::{self, Signals};
-use crate::platform::{command, now};
+use crate::platform::{command, files, now};
 use crate::store::{Store, WAITING_SUPERVISOR};
 use crate::{logs, secrets};
 
@@ -86,7 +86,18 @@ pub fn supervise(store: &Store, root: &Path, id: RunId, hooks: &mut dyn RunHooks
             error.downcast_ref().map_or(RunState::Failed, Cut::state)
         }
     };
-    record(store, run, now())?;
+    run.lacked_disk = run.state == RunState::Failed && files::is_nearly_full(store.dir());
+    if run.lacked_disk {
+        run.reason.insert_str(0, "the disk is nearly full: ");
+    }
+    // A run that ends unrecorded counts as lost, so on a full disk this waits for room.
+    loop {
+        let was_full = files::is_nearly_full(store.dir());
+        match record(store, run.clone(), now()) {
+            Err(_) if was_full && !signals.terminated() => signals.sleep(&[], Some(GLANCE)),
+            recorded => break recorded?,
+        }
+    }
     // The announcer may have been collected along with the agent's own children.
     let _ = announcer.map(|mut child| child.wait());
     Ok(())

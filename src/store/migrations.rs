@@ -130,6 +130,7 @@ fn run_in_format_2(run: &mut Value) {
     }
     take(run, "grade");
     run["never_began"] = json!(false);
+    run["lacked_disk"] = json!(false);
     let mut verdict = take(run, "review");
     if is_checks && run["state"] == "succeeded" {
         // If the result has gone, the verdict's file in the project is all that is left, and is still read.

@@ -65,6 +65,9 @@ pub fn run(job: &VerifyJob) -> Result<Verdict> {
         Checks { job, runner: &runner, evidence: &evidence, checkout: checkout.as_ref(), service: None, verdict };
     let mut verdict = checks.run()?;
     runner.ensure_not_stopped()?;
+    if verdict.grade() == Grade::Fail {
+        ensure!(!platform::files::is_nearly_full(&evidence), "the checks may have failed for lack of room");
+    }
 
     (verdict.label, verdict.reason) = match (verdict.grade(), hindrance(&verdict)) {
         (Grade::Pass | Grade::Partial, Some(why)) => (Some(Grade::Partial), why),

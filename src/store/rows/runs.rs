@@ -22,6 +22,7 @@ row!(Run as RunRow {
     "port" => port: Option<u16>,
     "exit_code" => exit_code: Option<i32>,
     "never_began" => never_began: bool,
+    "lacked_disk" => lacked_disk: bool,
     "reason" => reason: String,
     "usage" => usage: Usage,
     "session" => session: Option<String>,
