@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::{add_submodule, assert_says};
-use crate::support::{Scripted, WRITES_A_FILE, task_file, try_each};
+use crate::support::{Scripted, WRITES_A_FILE, task_file};
 
 const OVER: [&str; 3] = ["cancelled", "deleted", "done"];
 
@@ -96,25 +96,30 @@ fn commits_that_an_agent_made_off_its_branch_are_kept() {
 
 #[test]
 fn a_worktree_that_cannot_be_freed_holds_up_nothing_else() {
-    try_each(&[true, false], |&has_lost_its_link| {
-        let project = Scripted::in_git(&["A", "B"], WRITES_A_FILE, "true");
-        let [damaged, sound] = ["A", "B"].map(|id| project.work_on(id).unwrap());
-        if has_lost_its_link {
-            fs::remove_file(damaged.join(".git")).unwrap();
-        } else {
-            project.git(&["clone", "--quiet", ".", damaged.join("nested").to_str().unwrap()]);
-        }
-        for id in ["A", "B"] {
-            project.task(id, &format!("title: Task {id}\nstatus: cancelled\n"));
-        }
-        assert_says(&project.ok(&["clean"]), &["Kept the worktree of A: ", "Freed the worktree of B"]);
-        assert!(damaged.join("A.txt").exists() && !sound.exists());
+    let project = Scripted::in_git(&["A", "B"], WRITES_A_FILE, "true");
+    let [damaged, sound] = ["A", "B"].map(|id| project.work_on(id).unwrap());
+    fs::remove_file(damaged.join(".git")).unwrap();
+    for id in ["A", "B"] {
+        project.task(id, &format!("title: Task {id}\nstatus: cancelled\n"));
+    }
+    assert_says(&project.ok(&["clean"]), &["Kept the worktree of A: ", "Freed the worktree of B"]);
+    assert!(damaged.join("A.txt").exists() && !sound.exists());
 
-        let_keep_runs_pass(&project);
-        project.queue("C", "");
-        project.night();
-        assert_eq!(project.landed_files(), ["C.txt"]);
-    });
+    let_keep_runs_pass(&project);
+    project.queue("C", "");
+    project.night();
+    assert_eq!(project.landed_files(), ["C.txt"]);
+}
+
+#[test]
+fn a_repository_inside_a_freed_worktree_is_kept() {
+    let project = Scripted::in_git(&["A"], WRITES_A_FILE, "true");
+    let nested = project.work_on("A").unwrap().join("nested");
+    project.git(&["clone", "--quiet", ".", nested.to_str().unwrap()]);
+    project.write(nested.join("README"), "hours of work\n");
+    project.task("A", "title: Task A\nstatus: cancelled\n");
+    project.ok(&["clean"]);
+    assert!(!nested.exists() && project.still_has("hours of work"));
 }
 
 #[test]
