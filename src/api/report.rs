@@ -1,5 +1,6 @@
 //! The morning report: what needs a decision first, then what happened and on what evidence.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -166,6 +167,14 @@ impl Report {
         report.roles = spend_by(runs.clone(), |run| &run.spec.role, snapshot.at);
         report.tasks = spend_by(runs, |run| run.spec.task().map_or(&run.spec.title, TaskKey::id), snapshot.at);
         report
+    }
+
+    /// Adds what only git can say. `ask_git` is given the project's root, if there is a branch to merge.
+    pub fn with_merge_warning(mut self, snapshot: &Snapshot, ask_git: fn(&Path) -> Option<String>) -> Report {
+        if self.branch.is_some() && self.merge_warning.is_none() {
+            self.merge_warning = ask_git(&snapshot.project.root);
+        }
+        self
     }
 
     fn take(&mut self, snapshot: &Snapshot, at: usize, recent: bool, reviewed: bool) {

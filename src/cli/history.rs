@@ -80,10 +80,8 @@ pub fn report(out: &mut Out, options: Options, since: Option<String>, format: Fo
     let mut engine = look(options)?;
     engine.lengthen_journal(u32::MAX);
     let snapshot = engine.refresh_in_full();
-    let mut report = Report::of(&snapshot, since.unwrap_or_else(|| Report::default_since(&snapshot)));
-    if report.branch.is_some() && report.merge_warning.is_none() {
-        report.merge_warning = engine.merge_warning()?;
-    }
+    let since = since.unwrap_or_else(|| Report::default_since(&snapshot));
+    let report = Report::of(&snapshot, since).with_merge_warning(&snapshot, crate::git::merge_warning);
     if format.json {
         return out.json(&json::with(json!({"schema": json::SCHEMA}), json!(report)));
     } else if markdown {

@@ -29,11 +29,11 @@ pub fn rehearse(out: &mut Out, options: Options, base: Option<&str>) -> Result<(
             out.table("", rehearsal.facts.iter().map(|(heading, fact)| [heading.to_string(), fact.clone()]))?;
             // With an autopilot at work already there is no briefing to give.
             let start = request(Action::Autopilot(Some(Mode::Drive.into())), false);
-            engine
-                .preview(&start)
-                .into_iter()
-                .flat_map(|proposal| proposal.advice)
-                .try_for_each(|line| out.line(line))?;
+            if rehearsal.all_faults().next().is_none()
+                && let Ok(proposal) = engine.preview(&start)
+            {
+                proposal.advice.iter().try_for_each(|line| out.line(line))?;
+            }
             out.line("")?;
             rehearsal.all_faults().cloned().collect()
         }

@@ -33,7 +33,7 @@ impl Engine {
                 });
             }
             if let spares @ [_, ..] = &Pool::new(&repository, self.store.dir()).remove_spares()?[..] {
-                lines.push(format!("Removed {}, with their build caches", count(spares.len(), "spare checkout")));
+                lines.push(format!("Removed {}, build caches included", count(spares.len(), "spare checkout")));
             }
         }
         // The runs of the last shift are what its report and its budget are made of.

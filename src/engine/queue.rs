@@ -6,9 +6,9 @@ use anyhow::{Context, Result, bail};
 
 use super::Engine;
 use crate::actions::Refusal;
-use crate::git::{self, BASE_REF, Repository, TIP_REF, branch_ref};
+use crate::git::{self, Repository};
 use crate::landing::{self, Base, IntegrationBranch, QueueEvent, Tidied};
-use crate::model::{Actor, INTEGRATION_BRANCH, Integration, JournalEntry, Landing, LandingState, Process, TaskKey};
+use crate::model::{Actor, Integration, JournalEntry, Landing, LandingState, Process, TaskKey};
 use crate::platform::{self, process};
 use crate::runs;
 
@@ -60,31 +60,6 @@ impl Engine {
             }
         }
         Ok(())
-    }
-
-    /// The integration branch is not where we last put it.
-    pub fn branch_has_strayed(&self) -> Result<bool> {
-        let [tip, actual] =
-            Repository::open(&self.options.root)?.commits_of([TIP_REF, &branch_ref(INTEGRATION_BRANCH)])?;
-        Ok(tip.is_some() && tip != actual)
-    }
-
-    /// Why merging the integration branch into the operator's checkout would bring in more than its tasks.
-    pub fn merge_warning(&self) -> Result<Option<String>> {
-        if self.branch_has_strayed()? {
-            return Ok(Some(format!(
-                "someone else has moved or deleted it. `git merge {TIP_REF}` takes only what has landed"
-            )));
-        }
-        let repository = Repository::open(&self.options.root)?;
-        let (Some(base), Some(head)) = (repository.commit_of(BASE_REF)?, repository.commit_of("HEAD")?) else {
-            return Ok(None);
-        };
-        let warning = format!(
-            "it is built on {base:.10}, which your checkout does not hold, so other commits would come with it. \
-             `git cherry-pick {base:.10}..{INTEGRATION_BRANCH}` takes only the tasks"
-        );
-        Ok((!repository.is_ancestor(&base, &head)?).then_some(warning))
     }
 
     /// A copy of a project, or a store that was recovered, has branches of ours that no run leads to. Judging the

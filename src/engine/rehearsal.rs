@@ -80,7 +80,7 @@ impl Engine {
             JournalEntry {
                 actor: Actor::Supervisor,
                 summary,
-                why: faults.join("; "),
+                why: faults.join("\n"),
                 steps,
                 bad_news: !faults.is_empty(),
                 ..JournalEntry::default()

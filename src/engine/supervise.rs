@@ -27,10 +27,11 @@ pub fn supervise(options: &Options, id: RunId) -> Result<()> {
     // The project is read only now, which keeps this process small for all the time that it waits.
     let run = store.read(|tables| tables.get::<Run>(&id))?.context("its record has gone")?;
     let mut engine = Engine::open(Options { sources: run.spec.sources, ..options.clone() })?;
+    let has_strayed = || Repository::open(&options.root)?.integration_has_strayed();
     match run.spec.job {
         Job::Land { .. } => engine.advance_queue(),
         // An agent can move any branch, and nothing else might land before the morning.
-        _ if run.worktree.is_some() && engine.branch_has_strayed().unwrap_or(true) => engine.advance_queue(),
+        _ if run.worktree.is_some() && has_strayed().unwrap_or(true) => engine.advance_queue(),
         _ => engine.reconcile(),
     }
 }

@@ -20,6 +20,6 @@ pub use history::{Commit, Replayed};
 pub use pool::{HeldCheckout, Pool};
 pub use repository::{
     BASE_REF, RefUpdate, Repository, TASK_BRANCHES, TIP_REF, base_ref, branch_ref, earlier_ref, head, is_branch_for_id,
-    landed_ref,
+    landed_ref, merge_warning,
 };
 pub use worktree::TaskWorktree;

@@ -52,6 +52,25 @@ pub fn head(dir: &Path, rev: &str) -> Result<Option<CommitId>> {
     git(dir, &["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{rev}^{{commit}}")]).text_if_any()
 }
 
+/// Why merging the integration branch into the operator's checkout might bring in more than its tasks.
+pub fn merge_warning(root: &Path) -> Option<String> {
+    let look = || {
+        let repository = Repository::open(root)?;
+        if repository.integration_has_strayed()? {
+            return Ok(Some(format!(
+                "someone else has moved or deleted it. `git merge {TIP_REF}` takes only what has landed"
+            )));
+        }
+        let Some(base) = repository.commit_of(BASE_REF)? else { return Ok(None) };
+        let warning = format!(
+            "it is built on {base:.10}, which your checkout does not hold, so other commits would come with it. \
+             `git cherry-pick {base:.10}..{INTEGRATION_BRANCH}` takes only the tasks"
+        );
+        anyhow::Ok((!repository.is_ancestor(&base, "HEAD")?).then_some(warning))
+    };
+    look().unwrap_or_else(|error| Some(format!("it could not be looked at: {error:#}")))
+}
+
 /// A ref, and the commit to set it to or `None` to delete it.
 pub type RefUpdate<'a> = (&'a str, Option<&'a str>);
 
@@ -161,6 +180,12 @@ impl Repository {
             }
             _ => None,
         }))
+    }
+
+    /// The integration branch is not where we last put it.
+    pub fn integration_has_strayed(&self) -> Result<bool> {
+        let [tip, actual] = self.commits_of([TIP_REF, &branch_ref(INTEGRATION_BRANCH)])?;
+        Ok(tip.is_some() && tip != actual)
     }
 
     pub fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {

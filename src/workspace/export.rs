@@ -93,7 +93,7 @@ impl Exporter {
                 let same = previous.filter(|file| file.digest == digest(&bytes));
                 parse(self.source, &name, previous, same.map_or_else(platform::now, |file| file.modified), Some(&bytes))
             }
-            Err(fault) => broken(self.source, &name, previous, fault),
+            Err(fault) => broken(self.source, &name, previous, fault, crate::platform::now()),
         };
         self.file.replace(file.clone()).is_none_or(|old| !Arc::ptr_eq(&old, &file))
     }

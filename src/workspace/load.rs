@@ -99,7 +99,7 @@ impl FileLoader {
             Err(error) => {
                 // Below a folder that the operator named, only its name can say that an unreadable file may hold tasks.
                 let source = source.or_else(|| sources::recognise(name, &[]));
-                file = source.map(|source| broken(source, name, previous, fault(&error)));
+                file = source.map(|source| broken(source, name, previous, fault(&error), crate::platform::now()));
             }
             Ok((stamp, bytes)) => {
                 let text = bytes.as_deref().unwrap_or_default();
@@ -143,7 +143,7 @@ pub fn parse(
             document.facts.shrink_to_fit();
             Arc::new(SourceFile { source: source.name(), path: name.clone(), modified, digest, broken: None, document })
         }
-        Err(fault) => broken(source, name, previous, fault),
+        Err(fault) => broken(source, name, previous, fault, modified),
     }
 }
 
@@ -153,6 +153,7 @@ pub fn broken(
     name: &Arc<Path>,
     previous: Option<&Arc<SourceFile>>,
     fault: Fault,
+    modified: Time,
 ) -> Arc<SourceFile> {
     match previous {
         Some(same) if same.broken.as_deref() == Some(&fault) => same.clone(),
@@ -160,7 +161,7 @@ pub fn broken(
         None => Arc::new(SourceFile {
             source: source.name(),
             path: name.clone(),
-            modified: crate::platform::now(),
+            modified,
             digest: 0,
             broken: Some(fault.into()),
             document: source.read_name(name),

@@ -42,7 +42,8 @@ impl PageContent for ReportPage {
 /// Without `since`, it covers the autopilot's shift or the last day.
 pub fn write_report(out: &mut RichText, project: usize, snapshot: &Snapshot, since: Option<Time>) {
     let theme = out.theme;
-    let report = Report::of(snapshot, since.unwrap_or_else(|| Report::default_since(snapshot)));
+    let since = since.unwrap_or_else(|| Report::default_since(snapshot));
+    let report = Report::of(snapshot, since).with_merge_warning(snapshot, crate::git::merge_warning);
     out.section(&report.title(), "");
     out.text(&report.headline(), Style::new());
     let flagged: Vec<_> = report.done.iter().chain(&report.partial).filter(|item| !item.flags.is_empty()).collect();

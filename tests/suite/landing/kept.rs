@@ -22,6 +22,7 @@ fn an_ignored_file_is_kept_when_its_worktree_goes() {
         file.starts_with("kept") && file.ends_with("out/study.csv") && content == "hours of work\n"
     });
     assert_eq!(copies.len(), 1);
+    assert_eq!(project.show("A")["flags"][0]["kind"], "left_out");
 }
 
 #[test]
