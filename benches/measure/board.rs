@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::data::{self, Format, Stage, Task, is_full_board};
 use crate::project::{Program, Project};
-use crate::report::{Figure, LIMITED, advantage, limited, median_of, met, or_dash, row, table, thousands};
+use crate::report::{Figure, LIMITED, advantage, limited, median_of, met, or_dash, row, table, thousands, unlimited};
 use crate::terminal::Terminal;
 
 /// Longer than the time between two of swarmdeck's sweeps, so that it pays for them.
@@ -130,6 +130,6 @@ pub fn at_scale() -> Result<()> {
     limited("Start to full board", large.start, Figure::millis(1500.0));
     limited("The same, against 12 times that at 10,000", large.start, small.start.times(12.0));
     limited("Peak memory, against 12 times that at 10,000", large.memory, small.memory.times(12.0));
-    row(&["Change to screen", &large.change.to_string(), "–", "–"]);
+    unlimited("Change to screen", large.change);
     Ok(())
 }

@@ -14,6 +14,8 @@ use crate::terminal::Terminal;
 /// No honest wait is longer, not even for less to search a GiB on a busy machine.
 pub const PATIENCE: Duration = Duration::from_secs(300);
 
+pub const DRIVE: [&str; 4] = ["autopilot", "--mode", "drive", "--until-idle"];
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Program {
     Swarmdeck,
@@ -22,6 +24,7 @@ pub enum Program {
     Lnav,
     Less,
     Unshare,
+    Git,
 }
 
 impl Program {
@@ -33,6 +36,7 @@ impl Program {
             Program::Lnav => "lnav",
             Program::Less => "less",
             Program::Unshare => "unshare",
+            Program::Git => "git",
         }
     }
 
@@ -61,11 +65,16 @@ impl Project {
         let scratch = tempfile::Builder::new().prefix("swarmdeck-bench-").tempdir()?;
         let [root, home, bin] = ["project", "home", "bin"].map(|name| scratch.path().join(name));
         [&root, &home, &bin].into_iter().try_for_each(fs::create_dir)?;
+        let project = Project { scratch, root, home };
         // Nothing else is on `PATH`, so that no real agent can be found. npm installs Backlog.md behind a node script.
         for tool in ["sh", "cat", "sleep", "true", "git", "node"].into_iter().flat_map(which::which) {
-            symlink(&tool, bin.join(tool.file_name().unwrap_or_default()))?;
+            project.put_on_path(&tool)?;
         }
-        Ok(Project { scratch, root, home })
+        Ok(project)
+    }
+
+    pub fn put_on_path(&self, tool: &Path) -> Result<()> {
+        Ok(symlink(tool, self.scratch.path().join("bin").join(tool.file_name().unwrap_or_default()))?)
     }
 
     pub fn write(&self, file: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
@@ -90,24 +99,29 @@ impl Project {
     }
 
     pub fn command(&self, program: Program, args: &[&str]) -> Result<Command> {
-        let mut command = Command::new(program.path().with_context(|| format!("{} is not installed", program.name()))?);
+        let path = program.path().with_context(|| format!("{} is not installed", program.name()))?;
+        Ok(self.command_at(&path, args))
+    }
+
+    pub fn command_at(&self, program: &Path, args: &[&str]) -> Command {
+        let mut command = Command::new(program);
         command.args(args).current_dir(&self.root).stdin(Stdio::null()).env_clear();
         command.env("HOME", &self.home).env("PATH", self.scratch.path().join("bin"));
         command.env("TERM", "xterm-256color").env("LANG", "C.UTF-8");
-        Ok(command)
+        command
     }
 
     pub fn terminal(&self, program: Program, args: &[&str]) -> Result<Terminal> {
         Terminal::start(&self.command(program, args)?)
     }
 
-    /// Runs swarmdeck, which must succeed, and returns how long it took and what it printed.
+    /// Runs swarmdeck, [`timed`].
     pub fn run(&self, args: &[&str]) -> Result<(Duration, Vec<u8>)> {
-        let mut command = self.command(Program::Swarmdeck, args)?;
-        let started = Instant::now();
-        let output = command.output()?;
-        ensure!(output.status.success(), "{args:?}: {}: {}", output.status, String::from_utf8_lossy(&output.stderr));
-        Ok((started.elapsed(), output.stdout))
+        timed(self.command(Program::Swarmdeck, args)?)
+    }
+
+    pub fn git(&self, args: &[&str]) -> Result<String> {
+        Ok(String::from_utf8(timed(self.command(Program::Git, args)?)?.1)?)
     }
 
     /// The list that `COMMAND --json` prints under `key`.
@@ -115,6 +129,15 @@ impl Project {
         let mut json: Value = serde_json::from_slice(&self.run(&[command, "--json"])?.1)?;
         Ok(serde_json::from_value(json[key].take())?)
     }
+}
+
+/// Runs a command, which must succeed, and returns how long it took and what it printed.
+pub fn timed(mut command: Command) -> Result<(Duration, Vec<u8>)> {
+    let started = Instant::now();
+    let output = command.output()?;
+    let args = command.get_args().collect::<Vec<_>>();
+    ensure!(output.status.success(), "{args:?}: {}: {}", output.status, String::from_utf8_lossy(&output.stderr));
+    Ok((started.elapsed(), output.stdout))
 }
 
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result<()> {

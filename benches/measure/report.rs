@@ -19,6 +19,10 @@ impl Figure {
         Figure { value, unit: " ms" }
     }
 
+    pub const fn seconds(span: Duration) -> Figure {
+        Figure { value: span.as_secs_f64(), unit: " s" }
+    }
+
     pub const fn megabytes(value: f64) -> Figure {
         Figure { value, unit: " MB" }
     }
@@ -71,6 +75,11 @@ pub const LIMITED: [&str; 4] = ["Figure", "swarmdeck", "Target", "Met"];
 /// A row of a [`LIMITED`] table.
 pub fn limited(what: &str, ours: Figure, limit: Figure) {
     row(&[what, &ours.to_string(), &limit.to_string(), met(ours <= limit)]);
+}
+
+/// A row of a [`LIMITED`] table for a figure that has no limit.
+pub fn unlimited(what: &str, ours: Figure) {
+    row(&[what, &ours.to_string(), "–", "–"]);
 }
 
 pub fn met(holds: bool) -> &'static str {

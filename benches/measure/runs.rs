@@ -1,19 +1,18 @@
 //! Dispatching, supervising and the autopilot.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::fs;
 use std::process::Stdio;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use crossbeam_channel::Receiver;
-use rustix::fs::{CWD, Mode, mkfifoat};
 
 use crate::board::{IDLE, IDLE_LIMIT};
 use crate::data::{self, Format, Stage};
-use crate::project::{PATIENCE, Program, Project, wait_until};
+use crate::project::{DRIVE, PATIENCE, Program, Project, wait_until};
 use crate::report::{Figure, LIMITED, limited, median_of, percentile, table};
+use crate::stand_in::{END, StandIns};
 use crate::usage::Process;
 
 pub fn measure() -> Result<()> {
@@ -23,36 +22,31 @@ pub fn measure() -> Result<()> {
     idle_autopilot()
 }
 
-/// 1,000 tasks of which ten are ready, one slot, and a stand-in agent that reports through a FIFO when it starts and ends.
+/// 1,000 tasks of which ten are ready, one slot, and a stand-in agent.
 fn swarm(work: &str) -> Result<(Project, Receiver<(Instant, String)>)> {
     let mut tasks = data::tasks(1_000);
     for task in &mut tasks {
         (task.stage, task.depends_on) = (if task.number <= 10 { Stage::Queued } else { Stage::Done }, Vec::new());
     }
     let project = Format::Kenaz.project(&tasks)?;
-    let fifo = project.home.join("agents");
-    mkfifoat(CWD, &fifo, Mode::RWXU)?;
-    let agent = format!(r#"["sh", "-c", "echo start >$0; {work}; echo end >$0", {fifo:?}]"#);
+    let stand_ins = StandIns::new(&project)?;
+    let agent = stand_ins.command("agent", work);
     project.configure(&format!(
         "[limits]\nmax_runs = 1\n[roles.executor]\ncommand = {agent}\n[verify]\ntest = {agent}\n"
     ))?;
-    let lines = BufReader::new(File::options().read(true).write(true).open(fifo)?).lines();
-    let (sender, reports) = crossbeam_channel::unbounded();
-    thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send((Instant::now(), line))));
-    Ok((project, reports))
+    Ok((project, stand_ins.reports))
 }
 
 fn dispatch() -> Result<()> {
     let (project, reports) = swarm("exec sleep 60")?;
     let dispatch = |task: usize| project.run(&["dispatch", &format!("T-{task}"), "--role", "executor"]);
     let stop = |task: usize| project.run(&["stop", &format!("T-{task}")]);
-    let all_ended = || wait_until("the runs have ended", || Ok(supervisors(&project)?.is_empty()));
     let took = median_of(7, |round| {
         let asked = Instant::now();
         dispatch(round + 1)?;
         let (started, _) = reports.recv_timeout(PATIENCE)?;
         stop(round + 1)?;
-        all_ended()?;
+        await_supervisors(&project)?;
         Ok(started - asked)
     })?;
     limited("`dispatch` to running agent, 1,000 tasks", took, Figure::millis(50.0));
@@ -68,7 +62,11 @@ fn dispatch() -> Result<()> {
     }
     stop(10)?;
     stop(9)?;
-    all_ended()
+    await_supervisors(&project)
+}
+
+pub fn await_supervisors(project: &Project) -> Result<()> {
+    wait_until("the runs have ended", || Ok(supervisors(project)?.is_empty()))
 }
 
 /// This project's supervisors, by the number of their run.
@@ -93,9 +91,9 @@ fn load_over(process: Process, span: Duration) -> Result<Figure> {
 
 fn refill() -> Result<()> {
     let (project, reports) = swarm("sleep 0.1")?;
-    project.run(&["autopilot", "--mode", "drive", "--until-idle"])?;
+    project.run(&DRIVE)?;
     let reports: Vec<_> = reports.try_iter().collect();
-    let gaps: Vec<_> = reports.windows(2).filter(|pair| pair[0].1 == "end").map(|pair| pair[1].0 - pair[0].0).collect();
+    let gaps: Vec<_> = reports.windows(2).filter(|pair| pair[0].1 == END).map(|pair| pair[1].0 - pair[0].0).collect();
     ensure!(gaps.len() == 19, "ten tasks, each implemented and verified, should leave 19 gaps, not {}", gaps.len());
     limited("A freed slot is refilled, 1,000 tasks", percentile(gaps, 50), Figure::millis(100.0));
     Ok(())
