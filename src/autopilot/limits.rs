@@ -182,6 +182,13 @@ pub(super) fn was_disturbed(snapshot: &Snapshot, task: &TaskView) -> bool {
         })
 }
 
+/// The merge queue is between two checks. An agent that took the slot of the last would hold up all that wait to land.
+fn queue_needs_a_slot(snapshot: &Snapshot) -> bool {
+    snapshot.integration.trouble.is_none()
+        && snapshot.landings.values().any(|landing| landing.candidate.is_none() && snapshot.can_land(landing))
+        && !snapshot.runs.iter().any(|run| run.state.is_live() && run.spec.job.is_for_queue())
+}
+
 /// The limits, less what is running and what has been decided in this turn.
 pub(super) struct Capacity<'a> {
     snapshot: &'a Snapshot,
@@ -217,12 +224,16 @@ impl<'a> Capacity<'a> {
             let checked = if run.spec.kind == RunKind::Verify { run.spec.task() } else { None };
             checked.and_then(|key| snapshot.task(key)).is_some_and(|task| was_disturbed(snapshot, task))
         };
+        let mut busy: Vec<_> = live
+            .clone()
+            .map(|run| if run.spec.kind == RunKind::Verify { None } else { Some(run.spec.role.as_str()) })
+            .collect();
+        if queue_needs_a_slot(snapshot) {
+            busy.push(None);
+        }
         Capacity {
             snapshot,
-            busy: live
-                .clone()
-                .map(|run| if run.spec.kind == RunKind::Verify { None } else { Some(run.spec.role.as_str()) })
-                .collect(),
+            busy,
             in_root: snapshot.tasks.iter().filter(in_root).collect(),
             affordable: left.map_or(usize::MAX, |left| likely.map_or(1, |likely| ((left / likely) as usize).max(1))),
             editing_root: live.clone().any(|run| edits_root(run)),

@@ -50,6 +50,10 @@ impl<'a> Pool<'a> {
         unreachable!("some number is free")
     }
 
+    pub fn checkout_count(&self) -> Result<usize> {
+        Ok(self.tops(CHECKOUTS)?.len())
+    }
+
     /// Removes the checkouts, and the worktrees that no task has, unless they are in use. Returns their folders.
     pub fn remove_spares(&self) -> Result<Vec<PathBuf>> {
         let mut removed = Vec::new();

@@ -11,6 +11,7 @@ pub mod guards;
 mod queue;
 mod shipped;
 mod tidy;
+mod window;
 mod work;
 
 pub use base::{Base, start_point};

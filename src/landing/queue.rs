@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::base::is_driving;
-use super::{IntegrationBranch, concerns, work};
+use super::{IntegrationBranch, concerns, window, work};
 use crate::actions::{checks_run, may_check};
 use crate::git::Commit;
 use crate::model::{
@@ -92,7 +92,8 @@ impl<'a> Pass<'a, '_> {
         if !waiting.is_empty() {
             may_check(self.snapshot)?;
         }
-        while let Some(place) = waiting.iter().position(|landing| self.has_its_turn(landing)) {
+        let window = window::size(self.branch, self.snapshot, &waiting)?;
+        while let Some(place) = waiting.iter().position(|landing| self.has_its_turn(landing, window)) {
             let before = waiting.remove(place);
             let mut landing = before.clone();
             let result = self.step(&mut landing);
@@ -102,9 +103,9 @@ impl<'a> Pass<'a, '_> {
         Ok(())
     }
 
-    fn has_its_turn(&self, landing: &Landing) -> bool {
+    fn has_its_turn(&self, landing: &Landing, window: usize) -> bool {
         // On a base that fails its checks, nothing is learnt from checking on top of work that is not known to mend it.
-        let window = if self.is_on_red_base() { 1 } else { self.snapshot.settings().limits.max_runs as usize };
+        let window = if self.is_on_red_base() { 1 } else { window };
         let is_there = |task: &TaskView| match self.landings.get(&task.key()) {
             Some(landing) if landing.state == LandingState::Withdrawn => {
                 task.landing().is_none() && task.releases_dependants()

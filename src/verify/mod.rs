@@ -24,7 +24,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use checkout::{CleanCheckout, Head};
-pub use ecosystems::{against_hard_links, detect};
+pub use ecosystems::{against_hard_links, caches, detect};
 use environment::CheckEnvironment;
 pub use publish::{copy_masked, publish};
 pub use python_env::set_up_python;

@@ -68,7 +68,7 @@ pub fn detect(root: &Path, configured: &VerifySettings) -> VerifySettings {
 }
 
 /// What survives the cleaning of one of the project's checkouts, as gitignore patterns.
-pub(super) fn caches(root: &Path) -> Vec<&'static str> {
+pub fn caches(root: &Path) -> Vec<&'static str> {
     ecosystems(root, &VerifySettings::default()).iter().flat_map(|ecosystem| ecosystem.caches).copied().collect()
 }
 
