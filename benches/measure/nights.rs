@@ -10,11 +10,10 @@ use crate::data::{Format, Stage, Task};
 use crate::project::{DRIVE, PATIENCE, Program, Project, wait_until};
 use crate::report::{Figure, LIMITED, limited, percentile, table, unlimited};
 use crate::runs::await_supervisors;
-use crate::stand_in::StandIns;
+use crate::stand_in::{StandIns, WRITES_A_FILE};
 
 const BRANCH: &str = "swarmdeck/integration";
 const SLOTS: usize = 8;
-const WRITES_A_FILE: &str = "echo done >$SWARMDECK_TASK_ID.txt";
 
 /// Tasks that are ready and independent, in a project that is not in git until [`commit_all`].
 pub fn queued(count: usize) -> Result<Project> {

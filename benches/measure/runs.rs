@@ -12,7 +12,7 @@ use crate::board::{IDLE, IDLE_LIMIT};
 use crate::data::{self, Format, Stage};
 use crate::project::{DRIVE, PATIENCE, Program, Project, wait_until};
 use crate::report::{Figure, LIMITED, limited, median_of, percentile, table};
-use crate::stand_in::{END, StandIns};
+use crate::stand_in::{END, StandIns, WRITES_A_FILE};
 use crate::usage::Process;
 
 pub fn measure() -> Result<()> {
@@ -30,9 +30,11 @@ fn swarm(work: &str) -> Result<(Project, Receiver<(Instant, String)>)> {
     }
     let project = Format::Kenaz.project(&tasks)?;
     let stand_ins = StandIns::new(&project)?;
-    let agent = stand_ins.command("agent", work);
+    // A run that changes nothing is not handed in.
+    let agent = stand_ins.command("agent", &format!("{work}; {WRITES_A_FILE}"));
+    let check = stand_ins.command("check", work);
     project.configure(&format!(
-        "[limits]\nmax_runs = 1\n[roles.executor]\ncommand = {agent}\n[verify]\ntest = {agent}\n"
+        "[limits]\nmax_runs = 1\n[roles.executor]\ncommand = {agent}\n[verify]\ntest = {check}\n"
     ))?;
     Ok((project, stand_ins.reports))
 }

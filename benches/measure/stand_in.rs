@@ -13,6 +13,7 @@ use rustix::fs::{CWD, Mode, mkfifoat};
 use crate::project::Project;
 
 pub const END: &str = "end";
+pub const WRITES_A_FILE: &str = "echo done >$SWARMDECK_TASK_ID.txt";
 
 pub struct StandIns {
     fifo: PathBuf,
