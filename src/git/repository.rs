@@ -54,6 +54,10 @@ pub fn head(dir: &Path, rev: &str) -> Result<Option<CommitId>> {
 
 /// Why merging the integration branch into the operator's checkout might bring in more than its tasks.
 pub fn merge_warning(root: &Path) -> Option<String> {
+    // A project whose folder has gone is a problem of its own.
+    if !root.is_dir() {
+        return None;
+    }
     let look = || {
         let repository = Repository::open(root)?;
         if repository.integration_has_strayed()? {

@@ -169,6 +169,8 @@ impl App {
                     self.bell.ring(self.cx.now, &mut self.outbox);
                 }
             }
+            // The operator has moved on, and an answer that comes late must not take the keyboard from them.
+            JobResult::PlanEdit(_) if self.dialog.is_some() => {}
             JobResult::PlanEdit(edit) => self.edit_plan(edit),
             JobResult::Failed(why) => self.say(Tone::Failed, why),
         }
