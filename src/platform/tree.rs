@@ -34,11 +34,15 @@ pub fn fingerprint(path: &Path, until: FileTime) -> io::Result<u64> {
     Ok(sum)
 }
 
-/// Like [`fingerprint`], for the files that are `wanted` and that no ignore file names. Those are asked for by their
-/// path below `root`.
-pub fn fingerprint_of_sources(root: &Path, wanted: impl Fn(&Path) -> bool) -> io::Result<u64> {
+/// Like [`fingerprint`], for the files that are `wanted`, lie in none of the `skipped` folders, and that no ignore file
+/// names. Both are given by their path below `root`.
+pub fn fingerprint_of_sources(root: &Path, skipped: &[&str], wanted: impl Fn(&Path) -> bool) -> io::Result<u64> {
+    let skipped: Vec<_> = skipped.iter().map(|folder| root.join(folder)).collect();
     let mut walk = WalkBuilder::new(root);
-    walk.hidden(false).require_git(false).parents(false).filter_entry(|entry| entry.file_name() != ".git");
+    walk.hidden(false)
+        .require_git(false)
+        .parents(false)
+        .filter_entry(move |entry| entry.file_name() != ".git" && !skipped.iter().any(|folder| folder == entry.path()));
     let mut sum = 0_u64;
     for file in files_of(walk) {
         let (file, metadata) = file?;

@@ -29,9 +29,12 @@ impl Supervisor<'_> {
             _ => return self.run_without_worktree(dir, hooks),
         };
         let scope = Scope::new(&scope_paths);
-        let is_source = |file: &Path| !sources::is_task_file(file) && !file.starts_with(".forseti");
-        let all = || tree::fingerprint_of_sources(dir, is_source);
-        let own = || tree::fingerprint_of_sources(dir, |file| is_source(file) && scope.covers(&file.to_string_lossy()));
+        let skipped: Vec<&str> = sources::own_folders().chain([".forseti"]).collect();
+        let is_source = |file: &Path| !sources::is_task_file(file);
+        let all = || tree::fingerprint_of_sources(dir, &skipped, is_source);
+        let own = || {
+            tree::fingerprint_of_sources(dir, &skipped, |file| is_source(file) && scope.covers(&file.to_string_lossy()))
+        };
         let before = (all()?, if scope_paths.is_empty() { None } else { Some(own()?) });
         self.run_without_worktree(dir, hooks)?;
         // Beside another agent, only a change within the task's own scope can be told to be this one's.

@@ -88,6 +88,13 @@ pub fn is_task_file(path: &Path) -> bool {
     })
 }
 
+/// The folders, from the project root, that only an orchestrator uses.
+pub fn own_folders() -> impl Iterator<Item = &'static str> {
+    let locations =
+        SOURCES.iter().filter(|source| source.subject() != SourceSubject::Roles).flat_map(|source| source.locations());
+    locations.filter(|location| location.marks_project && location.depth > 0).map(|location| location.path)
+}
+
 /// How many levels are left below `path`, if a walk that goes `depth` levels down from `top` comes to it.
 pub fn depth_left(top: &Path, depth: usize, path: &Path) -> Option<usize> {
     let below = path.strip_prefix(top).ok()?;

@@ -102,10 +102,16 @@ fn pnpm() {
     javascript(sandbox, "workspace:*", "echo 'packages: [core]' > pnpm-workspace.yaml; pnpm add -w is-number");
 }
 
+/// Yarn has a registry of its own, which a machine that reaches npm's may not reach.
+fn npm_registry() -> String {
+    let output = std::process::Command::new("npm").args(["config", "get", "registry"]).output().unwrap();
+    String::from_utf8(output.stdout).unwrap().trim().trim_end_matches('/').into()
+}
+
 #[test]
 #[ignore = "needs Yarn 1 as `yarn`"]
 fn yarn_classic() {
-    javascript(with_tools(&["node", "yarn"]), "1.0.0", "yarn add -W is-number --registry https://registry.npmjs.org");
+    javascript(with_tools(&["node", "yarn"]), "1.0.0", &format!("yarn add -W is-number --registry {}", npm_registry()));
 }
 
 #[test]
@@ -114,7 +120,7 @@ fn yarn_berry() {
     for linker in ["pnp", "node-modules"] {
         let sandbox = with_tools(&["node", "yarn-berry", "chmod"]);
         fs::rename(sandbox.bin.join("yarn-berry"), sandbox.bin.join("yarn")).unwrap();
-        sandbox.write(".yarnrc.yml", format!("nodeLinker: {linker}\nnpmRegistryServer: https://registry.npmjs.org\n"));
+        sandbox.write(".yarnrc.yml", format!("nodeLinker: {linker}\nnpmRegistryServer: {}\n", npm_registry()));
         let project = javascript(sandbox, "workspace:*", "yarn add is-number");
         assert_eq!(project.checkout.join(".pnp.cjs").exists(), linker == "pnp");
     }
