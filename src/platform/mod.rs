@@ -34,3 +34,13 @@ pub fn notification(title: &str, text: &str) -> Vec<String> {
     let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     ["notify-send", "--app-name=swarmdeck", "--", title, &text].map(Into::into).into()
 }
+
+/// Gives the heap's free pages back to the system, before a long wait. glibc keeps them otherwise.
+#[allow(unsafe_code)]
+pub fn release_free_memory() {
+    // SAFETY: it takes no pointer, and may be called at any time.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

@@ -271,6 +271,7 @@ impl Supervisor<'_> {
 
     /// Sleeps until the process exits or the run is cut short. Either way nothing of it is running afterwards.
     fn watch(&self, pid: u32) -> Result<ExitStatus> {
+        crate::platform::release_free_memory();
         let exit = loop {
             if let Some(exit) = process::collect_children(pid) {
                 break Ok(exit);
